@@ -1,0 +1,318 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: applications.winddown.dev
+spec:
+  group: winddown.dev
+  names:
+    categories:
+    - winddown
+    kind: Application
+    listKind: ApplicationList
+    plural: applications
+    shortNames:
+    - wdapp
+    singular: application
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.scale
+      name: Scale
+      type: integer
+    - jsonPath: .status.replicas
+      name: Units
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Application puts the StatefulSet of the same name under winddown's care.
+          Deleting it releases the StatefulSet, which keeps running at its present size.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: ApplicationSpec is what the user asks for.
+            properties:
+              hooks:
+                description: HooksSpec says where the hooks are, and what they run
+                  in.
+                properties:
+                  configMap:
+                    description: ConfigMap names a ConfigMap with one key per hook.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
+                    type: string
+                  container:
+                    description: |-
+                      Container lends hooks its image, environment, mounts and user. The
+                      default is the pod's first container.
+                    maxLength: 63
+                    type: string
+                  image:
+                    description: Image is an image to run hooks in, instead of the
+                      lending container's.
+                    pattern: ^\S*$
+                    type: string
+                  path:
+                    description: Path is a folder of hooks in the hook image.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an absolute path, such as /hooks
+                      rule: size(self) == 0 || self.startsWith('/')
+                  resources:
+                    description: |-
+                      Resources are for the containers that winddown adds, and so for hooks.
+                      The default is small requests and no limits.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: 'hooks come from one place: set configMap or path, not
+                    both'
+                  rule: '!has(self.configMap) || !has(self.path) || size(self.configMap)
+                    == 0 || size(self.path) == 0'
+              scale:
+                description: |-
+                  Scale is the number of units wanted. If it is left out, it is filled in
+                  once, from the StatefulSet.
+                format: int32
+                maximum: 10000
+                minimum: 0
+                type: integer
+              teardown:
+                default: {}
+                description: TeardownSpec says how units leave.
+                properties:
+                  batch:
+                    description: |-
+                      Batch is how many units die together; 0 is all of them. An OrderedReady
+                      StatefulSet always uses 1.
+                    format: int32
+                    maximum: 10000
+                    minimum: 0
+                    type: integer
+                  drainDelay:
+                    default: 5s
+                    description: |-
+                      DrainDelay is the pause between a unit's failed readiness probe and its
+                      first teardown hook.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 0s,
+                        5s or 1m30s
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                  storage:
+                    default: Retain
+                    description: Storage says what becomes of a removed unit's volume
+                      claims.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                type: object
+            type: object
+          status:
+            default:
+              observedGeneration: 0
+            description: ApplicationStatus is what the provisioner has seen.
+            properties:
+              conditions:
+                description: Conditions are Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hookRevision:
+                description: |-
+                  HookRevision names the frozen copy of the hooks ConfigMap that alive units
+                  follow.
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+              replicas:
+                description: Replicas counts the units that have not been removed,
+                  whatever their life.
+                format: int32
+                type: integer
+              roster:
+                description: Roster says who stays and who leaves.
+                properties:
+                  departing:
+                    description: Departing are the units that are leaving, in this
+                      batch or a later one.
+                    pattern: ^([0-9]{1,10}(-[0-9]{1,10})?(,[0-9]{1,10}(-[0-9]{1,10})?)*)?$
+                    type: string
+                  plannedUnits:
+                    description: PlannedUnits is the scale being moved to.
+                    format: int32
+                    type: integer
+                  survivors:
+                    description: Survivors are the units that stay after all batches.
+                    pattern: ^([0-9]{1,10}(-[0-9]{1,10})?(,[0-9]{1,10}(-[0-9]{1,10})?)*)?$
+                    type: string
+                type: object
+              selector:
+                description: Selector selects the application's pods.
+                type: string
+              warnings:
+                description: |-
+                  Warnings are doubts that stop nothing, such as a file that looks like a
+                  misspelt hook.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be that of a StatefulSet, which has at most 63 characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.scale
+        statusReplicasPath: .status.replicas
+      status: {}

@@ -1,0 +1,236 @@
+package state
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// MaxScale is the most units that an application may have.
+const MaxScale = 10000
+
+// Application puts the StatefulSet of the same name under winddown's care.
+// Deleting it releases the StatefulSet, which keeps running at its present size.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:object:generate=true
+// +kubebuilder:resource:shortName=wdapp,categories=winddown
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.scale,statuspath=.status.replicas,selectorpath=.status.selector
+// +kubebuilder:printcolumn:name=Scale,type=integer,JSONPath=`.spec.scale`
+// +kubebuilder:printcolumn:name=Units,type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name must be that of a StatefulSet, which has at most 63 characters"
+type Application struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// +optional
+	// +kubebuilder:default={}
+	Spec ApplicationSpec `json:"spec"`
+	// +optional
+	// +kubebuilder:default={observedGeneration: 0}
+	Status ApplicationStatus `json:"status,omitzero"`
+}
+
+// ApplicationList is a list of Applications.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:object:generate=true
+type ApplicationList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []Application `json:"items"`
+}
+
+// ApplicationSpec is what the user asks for.
+//
+// +kubebuilder:object:generate=true
+type ApplicationSpec struct {
+	// Scale is the number of units wanted. If it is left out, it is filled in
+	// once, from the StatefulSet.
+	//
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000
+	Scale *int32 `json:"scale,omitempty"`
+
+	// +optional
+	Hooks HooksSpec `json:"hooks,omitzero"`
+
+	// +optional
+	// +kubebuilder:default={}
+	Teardown TeardownSpec `json:"teardown,omitzero"`
+}
+
+// HooksSpec says where the hooks are, and what they run in.
+//
+// +kubebuilder:object:generate=true
+// +kubebuilder:validation:XValidation:rule="!has(self.configMap) || !has(self.path) || size(self.configMap) == 0 || size(self.path) == 0",message="hooks come from one place: set configMap or path, not both"
+type HooksSpec struct {
+	// ConfigMap names a ConfigMap with one key per hook.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$`
+	ConfigMap string `json:"configMap,omitempty"`
+
+	// Path is a folder of hooks in the hook image.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0 || self.startsWith('/')",message="must be an absolute path, such as /hooks"
+	Path string `json:"path,omitempty"`
+
+	// Container lends hooks its image, environment, mounts and user. The
+	// default is the pod's first container.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Container string `json:"container,omitempty"`
+
+	// Image is an image to run hooks in, instead of the lending container's.
+	//
+	// +optional
+	// +kubebuilder:validation:Pattern=`^\S*$`
+	Image string `json:"image,omitempty"`
+
+	// Resources are for the containers that winddown adds, and so for hooks.
+	// The default is small requests and no limits.
+	//
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+}
+
+// TeardownSpec says how units leave.
+//
+// +kubebuilder:object:generate=true
+type TeardownSpec struct {
+	// Batch is how many units die together; 0 is all of them. An OrderedReady
+	// StatefulSet always uses 1.
+	//
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000
+	Batch int32 `json:"batch,omitempty"`
+
+	// DrainDelay is the pause between a unit's failed readiness probe and its
+	// first teardown hook.
+	//
+	// +optional
+	// +kubebuilder:default="5s"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')",message="must be a duration that is not negative, such as 0s, 5s or 1m30s"
+	DrainDelay *metav1.Duration `json:"drainDelay,omitempty"`
+
+	// Storage says what becomes of a removed unit's volume claims.
+	//
+	// +optional
+	// +kubebuilder:default=Retain
+	Storage StoragePolicy `json:"storage,omitempty"`
+}
+
+// StoragePolicy says what becomes of a removed unit's volume claims.
+//
+// +kubebuilder:validation:Enum=Retain;Delete
+type StoragePolicy string
+
+// The storage policies.
+const (
+	RetainStorage StoragePolicy = "Retain"
+	DeleteStorage StoragePolicy = "Delete"
+)
+
+// ApplicationStatus is what the provisioner has seen.
+//
+// +kubebuilder:object:generate=true
+type ApplicationStatus struct {
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Replicas counts the units that have not been removed, whatever their life.
+	//
+	// +optional
+	Replicas int32 `json:"replicas"`
+
+	// Selector selects the application's pods.
+	//
+	// +optional
+	Selector string `json:"selector,omitempty"`
+
+	// HookRevision names the frozen copy of the hooks ConfigMap that alive units
+	// follow.
+	//
+	// +optional
+	HookRevision string `json:"hookRevision,omitempty"`
+
+	// +optional
+	Roster Roster `json:"roster,omitzero"`
+
+	// Warnings are doubts that stop nothing, such as a file that looks like a
+	// misspelt hook.
+	//
+	// +optional
+	// +listType=atomic
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Conditions are Ready, Reconciling and Stalled.
+	//
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Roster says who stays and who leaves.
+type Roster struct {
+	// PlannedUnits is the scale being moved to.
+	//
+	// +optional
+	PlannedUnits int32 `json:"plannedUnits"`
+
+	// Survivors are the units that stay after all batches.
+	//
+	// +optional
+	Survivors Ordinals `json:"survivors,omitempty"`
+
+	// Departing are the units that are leaving, in this batch or a later one.
+	//
+	// +optional
+	Departing Ordinals `json:"departing,omitempty"`
+}
+
+// ConditionType names one of an Application's conditions.
+type ConditionType string
+
+const (
+	// Ready is true when the scale is reached and every pod is ready.
+	Ready ConditionType = "Ready"
+	// Reconciling is true while winddown waits for something that it expects.
+	Reconciling ConditionType = "Reconciling"
+	// Stalled is true while winddown waits for something that a person must do.
+	Stalled ConditionType = "Stalled"
+)
+
+// Observed reports whether the status describes the present spec.
+func (a *Application) Observed() bool {
+	return a.Status.ObservedGeneration >= a.Generation
+}
+
+// Is reports whether the condition is known to be true of the present spec.
+func (a *Application) Is(condition ConditionType) bool {
+	return a.Observed() && meta.IsStatusConditionTrue(a.Status.Conditions, string(condition))
+}
+
+// Message says what the application is waiting for, or that it is ready.
+func (a *Application) Message() string {
+	ready := meta.FindStatusCondition(a.Status.Conditions, string(Ready))
+	if ready == nil || !a.Observed() {
+		return "waiting for the winddown controller to see the request"
+	}
+	return ready.Message
+}

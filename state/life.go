@@ -1,0 +1,99 @@
+package state
+
+import (
+	"github.com/juju/errors"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Life is how far a unit is on its way out. It only moves forward.
+//
+// +kubebuilder:validation:Enum=alive;dying;dead
+type Life string
+
+const (
+	// Alive units serve.
+	Alive Life = "alive"
+	// Dying units keep running, unready, until their teardown hooks succeed.
+	Dying Life = "dying"
+	// Dead units have nothing left to do, and their pods may go.
+	Dead Life = "dead"
+)
+
+// Started reports whether the unit's workload may ever have run. Such a unit
+// may hold data, so it cannot leave without its teardown hooks.
+func (u *Unit) Started() bool {
+	return u.Spec.Adopted || u.Status.Admitted
+}
+
+// Finished reports whether the unit has nothing left to run. A dying unit
+// finishes before it is marked dead, by a long time if the controller is down.
+func (u *Unit) Finished() bool {
+	return u.Spec.Life == Dead || u.Status.TeardownComplete
+}
+
+// RunsIn reports whether the pod is the one that acts as this unit.
+func (u *Unit) RunsIn(pod types.UID) bool {
+	if u.Status.Pod != "" {
+		return u.Status.Pod == pod
+	}
+	return pod != "" && u.Spec.AdoptedPod == pod
+}
+
+// Doom ends an alive unit's life. A unit that has started becomes dying. One
+// that has not has nothing to tear down, and is dead at once.
+//
+// Doom and [Unit.Admit] change the same object, so when they race for a unit
+// that has not started, only one is stored.
+func (u *Unit) Doom(teardown Teardown) error {
+	if u.Spec.Life != Alive {
+		return errors.Errorf("%s is already %s", u.UnitName(), u.Spec.Life)
+	}
+	u.Spec.Teardown = &teardown
+	u.Spec.Life = Dead
+	if u.Started() {
+		u.Spec.Life = Dying
+	}
+	return nil
+}
+
+// Bury makes a dying unit dead, once every teardown hook has succeeded.
+func (u *Unit) Bury() error {
+	if u.Spec.Life != Dying || !u.Status.TeardownComplete {
+		return errors.Errorf("%s has not completed a teardown", u.UnitName())
+	}
+	u.Spec.Life = Dead
+	return nil
+}
+
+// Admit makes the pod the one that acts as this unit. A dying unit admits a new
+// pod too, in which it resumes its teardown.
+func (u *Unit) Admit(pod types.UID) error {
+	if u.Finished() {
+		return errors.Errorf("%s has been torn down", u.UnitName())
+	}
+	status := &u.Status
+	switch {
+	case status.Stage == "" && !u.Spec.Adopted:
+		status.Stage = StageSetup
+	case status.Stage == StageSetup || status.Stage == StageTeardown:
+		// These resume. A failure in the old pod may have been that pod's end.
+		status.Hook = status.Hook.Forgiven()
+	default:
+		status.Enter(StageRestart)
+	}
+	status.Admitted, status.Pod = true, pod
+	return nil
+}
+
+// Enter begins a stage from its first hook.
+func (s *UnitStatus) Enter(stage Stage) {
+	s.Stage, s.Finished, s.Hook = stage, nil, nil
+}
+
+// Forgiven returns the run without its failures, so that it is due at once.
+func (r *HookRun) Forgiven() *HookRun {
+	if r == nil {
+		return nil
+	}
+	return &HookRun{Name: r.Name, Attempt: r.Attempt, StartedAt: r.StartedAt, LastOutput: r.LastOutput}
+}

@@ -1,0 +1,89 @@
+package state
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/cpuset"
+)
+
+const (
+	// ApplicationLabel names the application that an object belongs to.
+	ApplicationLabel = "winddown.dev/application"
+
+	// Finalizer holds an Application or a Unit until winddown is done with it.
+	Finalizer = "winddown.dev/teardown"
+
+	managedByLabel = "app.kubernetes.io/managed-by"
+	managedBy      = "winddown"
+)
+
+// Labels returns the labels of an object that winddown creates for an
+// application.
+func Labels(application string) labels.Set {
+	return labels.Set{managedByLabel: managedBy, ApplicationLabel: application}
+}
+
+// Manages reports whether the labels mark an object that winddown created for
+// the application.
+func Manages(application string, objectLabels map[string]string) bool {
+	return objectLabels[managedByLabel] == managedBy && objectLabels[ApplicationLabel] == application
+}
+
+// Ordinal is a pod's position in its StatefulSet.
+type Ordinal int32
+
+// PodName returns the name of the application's pod at this ordinal, which is
+// also the name of its Unit.
+func (o Ordinal) PodName(application string) string {
+	return fmt.Sprintf("%s-%d", application, o)
+}
+
+// UnitName returns the name that people and hooks know the unit by: "db/2".
+func (o Ordinal) UnitName(application string) string {
+	return fmt.Sprintf("%s/%d", application, o)
+}
+
+// SplitPodName is the inverse of [Ordinal.PodName].
+func SplitPodName(name string) (application string, ordinal Ordinal, ok bool) {
+	dash := strings.LastIndexByte(name, '-')
+	if dash < 1 {
+		return "", 0, false
+	}
+	n, err := strconv.ParseInt(name[dash+1:], 10, 32)
+	application, ordinal = name[:dash], Ordinal(n)
+	if err != nil || ordinal.PodName(application) != name {
+		return "", 0, false
+	}
+	return application, ordinal, true
+}
+
+// Ordinals is a set of ordinals written as ranges, such as "0-2,5", so that a
+// large application's units can each hold one.
+//
+// +kubebuilder:validation:Pattern=`^([0-9]{1,10}(-[0-9]{1,10})?(,[0-9]{1,10}(-[0-9]{1,10})?)*)?$`
+type Ordinals string
+
+// NewOrdinals returns the set of the given ordinals.
+func NewOrdinals(ordinals ...Ordinal) Ordinals {
+	members := make([]int, len(ordinals))
+	for i, o := range ordinals {
+		members[i] = int(o)
+	}
+	return Ordinals(cpuset.New(members...).String())
+}
+
+// List returns the members in ascending order. A malformed set has none.
+func (s Ordinals) List() []Ordinal {
+	set, err := cpuset.Parse(string(s))
+	if err != nil {
+		return nil
+	}
+	ordinals := make([]Ordinal, 0, set.Size())
+	for _, o := range set.List() {
+		ordinals = append(ordinals, Ordinal(o))
+	}
+	return ordinals
+}

@@ -1,0 +1,70 @@
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/juju/errors"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// HookFiles maps the names of the files in a folder of hooks to their contents.
+type HookFiles map[string][]byte
+
+// HookFilesOf returns the files that a ConfigMap holds.
+func HookFilesOf(configMap *corev1.ConfigMap) HookFiles {
+	files := HookFiles{}
+	maps.Copy(files, configMap.BinaryData)
+	for name, text := range configMap.Data {
+		files[name] = []byte(text)
+	}
+	return files
+}
+
+// Fill makes the files a ConfigMap's whole contents.
+func (f HookFiles) Fill(configMap *corev1.ConfigMap) {
+	configMap.Data, configMap.BinaryData = map[string]string{}, map[string][]byte{}
+	for name, content := range f {
+		if utf8.Valid(content) {
+			configMap.Data[name] = string(content)
+		} else {
+			configMap.BinaryData[name] = content
+		}
+	}
+}
+
+// Revision returns the name under which an application's copy of these files
+// is frozen. The name is a digest, so that a reader can check what it gets.
+func (f HookFiles) Revision(application string) string {
+	digest := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		digest.Write(fmt.Appendf(nil, "%s\x00%d\x00", name, len(f[name])))
+		digest.Write(f[name])
+	}
+	return fmt.Sprintf("%s-hooks-%x", application, digest.Sum(nil)[:8])
+}
+
+// HookFiles reads the hook revision that a unit pins. The error is
+// [errors.NotValid] if the revision does not hold what its name says.
+func (s *Store) HookFiles(ctx context.Context, unit *Unit) (HookFiles, error) {
+	revision := unit.Spec.Hooks.Revision
+	body, err := s.client.Get().AbsPath("/api/v1").
+		Namespace(unit.Namespace).Resource("configmaps").Name(revision).DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var configMap corev1.ConfigMap
+	if err := json.Unmarshal(body, &configMap); err != nil {
+		return nil, errors.Trace(err)
+	}
+	files := HookFilesOf(&configMap)
+	if files.Revision(unit.Spec.Application) != revision {
+		return nil, errors.NewNotValid(nil, fmt.Sprintf("ConfigMap %q does not hold the hooks that were frozen under that name", revision))
+	}
+	return files, nil
+}

@@ -1,0 +1,165 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/juju/errors"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+)
+
+// GroupVersion is the API group and version of winddown's resources.
+var GroupVersion = schema.GroupVersion{Group: "winddown.dev", Version: "v1alpha1"}
+
+// Store reads and writes winddown's resources. Its errors are the API server's,
+// to be told apart with k8s.io/apimachinery/pkg/api/errors.
+type Store struct {
+	client rest.Interface
+}
+
+// NewStore returns a store for the cluster. It knows no other resources than
+// winddown's, which keeps the agent small.
+func NewStore(config *rest.Config) (*Store, error) {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(GroupVersion, &Application{}, &ApplicationList{}, &Unit{}, &UnitList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+
+	config = rest.CopyConfig(config)
+	config.APIPath = "/apis"
+	config.GroupVersion = &GroupVersion
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, errors.Annotate(err, "cannot make an API client")
+	}
+	return &Store{client: client}, nil
+}
+
+// Applications returns the Applications of a namespace, or of all if it is empty.
+func (s *Store) Applications(namespace string) Collection[Application, ApplicationList] {
+	return Collection[Application, ApplicationList]{s.client, namespace, "applications"}
+}
+
+// Units returns the Units of a namespace, or of all if it is empty.
+func (s *Store) Units(namespace string) Collection[Unit, UnitList] {
+	return Collection[Unit, UnitList]{s.client, namespace, "units"}
+}
+
+// UnitsOf returns an application's units, in no particular order.
+func (s *Store) UnitsOf(ctx context.Context, namespace, application string) ([]Unit, error) {
+	selector, err := Labels(application).AsValidatedSelector()
+	if err != nil {
+		return nil, err
+	}
+	list, err := s.Units(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+// Collection holds the objects of one kind, T, whose list type is L.
+type Collection[T Application | Unit, L ApplicationList | UnitList] struct {
+	client    rest.Interface
+	namespace string
+	resource  string
+}
+
+// Get reads an object from the API server, never from a cache.
+func (c Collection[T, L]) Get(ctx context.Context, name string) (*T, error) {
+	return decode[T](ctx, c.at(c.client.Get()).Name(name))
+}
+
+// List reads the objects that the options select.
+func (c Collection[T, L]) List(ctx context.Context, options metav1.ListOptions) (*L, error) {
+	return decode[L](ctx, c.selecting(options))
+}
+
+// Watch follows the objects that the options select.
+func (c Collection[T, L]) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	options.Watch = true
+	return c.selecting(options).Watch(ctx)
+}
+
+// Create stores a new object.
+func (c Collection[T, L]) Create(ctx context.Context, object *T, options metav1.CreateOptions) (*T, error) {
+	return decode[T](ctx, withOptions(c.at(c.client.Post()), &options).Body(object))
+}
+
+// Swap stores the changes from seen to wanted in metadata and spec, provided
+// that seen is still what is stored.
+func (c Collection[T, L]) Swap(ctx context.Context, seen, wanted *T) (*T, error) {
+	return c.swap(ctx, seen, wanted)
+}
+
+// SwapStatus is [Collection.Swap] for the status.
+func (c Collection[T, L]) SwapStatus(ctx context.Context, seen, wanted *T) (*T, error) {
+	return c.swap(ctx, seen, wanted, "status")
+}
+
+// Delete deletes an object, provided that seen is still what is stored.
+func (c Collection[T, L]) Delete(ctx context.Context, seen *T) error {
+	object := metaOf(seen)
+	options := metav1.NewRVDeletionPrecondition(object.GetResourceVersion())
+	options.Preconditions.UID = new(object.GetUID())
+	return c.at(c.client.Delete()).Name(object.GetName()).Body(options).Do(ctx).Error()
+}
+
+// swap sends a patch, not the whole object, so that fields which this version
+// does not know are kept.
+func (c Collection[T, L]) swap(ctx context.Context, seen, wanted *T, subresource ...string) (*T, error) {
+	// Left out of the base, the UID and version show up in the patch, where the
+	// API server takes them as preconditions.
+	base, target := *seen, *wanted
+	metaOf(&base).SetUID("")
+	metaOf(&base).SetResourceVersion("")
+	metaOf(&target).SetUID(metaOf(seen).GetUID())
+	metaOf(&target).SetResourceVersion(metaOf(seen).GetResourceVersion())
+
+	from, err := json.Marshal(&base)
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	to, err := json.Marshal(&target)
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	patch, err := jsonpatch.CreateMergePatch(from, to)
+	if err != nil {
+		return nil, errors.Trace(err)
+	}
+	request := c.at(c.client.Patch(types.MergePatchType)).Name(metaOf(seen).GetName())
+	return decode[T](ctx, request.SubResource(subresource...).Body(patch))
+}
+
+func (c Collection[T, L]) at(request *rest.Request) *rest.Request {
+	return request.NamespaceIfScoped(c.namespace, c.namespace != "").Resource(c.resource)
+}
+
+func (c Collection[T, L]) selecting(options metav1.ListOptions) *rest.Request {
+	return withOptions(c.at(c.client.Get()), &options)
+}
+
+func withOptions(request *rest.Request, options runtime.Object) *rest.Request {
+	return request.SpecificallyVersionedParams(options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+func metaOf[T Application | Unit](object *T) metav1.Object {
+	return any(object).(metav1.Object)
+}
+
+func decode[T Application | Unit | ApplicationList | UnitList](ctx context.Context, request *rest.Request) (*T, error) {
+	object := new(T)
+	if err := request.Do(ctx).Into(any(object).(runtime.Object)); err != nil {
+		return nil, err
+	}
+	return object, nil
+}

@@ -1,0 +1,260 @@
+package state
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Unit is one incarnation of a member of an application. It is named after its
+// pod, and outlives that pod's restarts. The provisioner writes its spec, and
+// the agent in the pod writes its status.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:object:generate=true
+// +kubebuilder:resource:shortName=wdunit,categories=winddown
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Life,type=string,JSONPath=`.spec.life`
+// +kubebuilder:printcolumn:name=Stage,type=string,JSONPath=`.status.stage`
+// +kubebuilder:printcolumn:name=Hook,type=string,JSONPath=`.status.hook.name`
+// +kubebuilder:printcolumn:name=Attempt,type=integer,JSONPath=`.status.hook.attempt`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Output,type=string,priority=1,JSONPath=`.status.hook.lastOutput`
+type Unit struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec UnitSpec `json:"spec"`
+	// +optional
+	Status UnitStatus `json:"status,omitzero"`
+}
+
+// UnitList is a list of Units.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:object:generate=true
+type UnitList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []Unit `json:"items"`
+}
+
+// UnitSpec is what the provisioner has decided about a unit.
+//
+// +kubebuilder:object:generate=true
+// +kubebuilder:validation:XValidation:rule="self.life == 'alive' || has(self.teardown)",message="only winddown starts a teardown: use winddown scale-application"
+type UnitSpec struct {
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed"
+	Application string `json:"application"`
+
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed"
+	Ordinal Ordinal `json:"ordinal"`
+
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || oldSelf == 'alive' || self == 'dead'",message="life only moves forward: alive, dying, dead"
+	Life Life `json:"life"`
+
+	// NamespaceUID is what hooks are given as JUJU_MODEL_UUID.
+	//
+	// +optional
+	NamespaceUID types.UID `json:"namespaceUID,omitempty"`
+
+	// Adopted marks a unit whose workload ran before it had this Unit. Its data
+	// is live, so it never runs the hooks of a new unit.
+	//
+	// +optional
+	Adopted bool `json:"adopted,omitempty"`
+
+	// AdoptedPod is a pod whose agent was running when its Unit was lost, and
+	// which carries on under this one.
+	//
+	// +optional
+	AdoptedPod types.UID `json:"adoptedPod,omitempty"`
+
+	// Released marks a unit that winddown is letting go of: its pod is admitted
+	// and ready, and runs no hooks.
+	//
+	// +optional
+	Released bool `json:"released,omitempty"`
+
+	// Hooks pins the hooks that the unit runs.
+	//
+	// +optional
+	Hooks HookSource `json:"hooks,omitzero"`
+
+	// +optional
+	// +listType=atomic
+	Storage []Storage `json:"storage,omitempty"`
+
+	// Teardown is set when the unit stops being alive.
+	//
+	// +optional
+	Teardown *Teardown `json:"teardown,omitempty"`
+}
+
+// HookSource locates a unit's hooks. With neither field, it has none.
+type HookSource struct {
+	// Revision names an immutable ConfigMap.
+	//
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	Revision string `json:"revision,omitempty"`
+
+	// Path is a folder in the hook image.
+	//
+	// +optional
+	Path string `json:"path,omitempty"`
+}
+
+// Storage is one of a unit's volumes.
+type Storage struct {
+	// Name is that of the volume claim template.
+	Name string `json:"name"`
+
+	// Reused is true when an earlier unit used the volume.
+	//
+	// +optional
+	Reused bool `json:"reused,omitempty"`
+}
+
+// Teardown holds all that a unit needs in order to leave, so that its hooks go
+// on while the controller is down.
+//
+// +kubebuilder:object:generate=true
+type Teardown struct {
+	Reason Reason `json:"reason"`
+
+	// Since is when the unit stopped being alive.
+	Since metav1.Time `json:"since"`
+
+	// Batch holds the units that were chosen to die together.
+	//
+	// +optional
+	Batch Ordinals `json:"batch,omitempty"`
+
+	// +optional
+	DrainDelay metav1.Duration `json:"drainDelay,omitzero"`
+
+	// +optional
+	Roster Roster `json:"roster,omitzero"`
+
+	// DeleteClaims are the volume claims to delete once the pod is gone. They
+	// are listed by UID, because a successor's claims have the same names.
+	//
+	// +optional
+	// +listType=atomic
+	DeleteClaims []types.UID `json:"deleteClaims,omitempty"`
+}
+
+// Reason says why a unit's workload is about to stop.
+type Reason string
+
+// The values of WINDDOWN_REASON.
+const (
+	ReasonScaleDown Reason = "scale-down"
+	ReasonRestart   Reason = "restart"
+)
+
+// UnitStatus is the agent's record of its progress.
+//
+// +kubebuilder:object:generate=true
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.stage) || oldSelf.stage != 'teardown' || (has(self.stage) && self.stage == 'teardown')",message="a teardown cannot be undone"
+type UnitStatus struct {
+	// Admitted is true once any pod has passed the gate as this unit.
+	//
+	// +optional
+	Admitted bool `json:"admitted,omitempty"`
+
+	// Pod is the last pod to be admitted. Only its agent runs hooks.
+	//
+	// +optional
+	Pod types.UID `json:"pod,omitempty"`
+
+	// Stage is the sequence of hooks that the unit is in.
+	//
+	// +optional
+	Stage Stage `json:"stage,omitempty"`
+
+	// Finished lists the hooks of this stage that have succeeded.
+	//
+	// +optional
+	// +listType=atomic
+	Finished []Hook `json:"finished,omitempty"`
+
+	// Hook is the hook that is running, or that is due to run again.
+	//
+	// +optional
+	Hook *HookRun `json:"hook,omitempty"`
+
+	// Hooks are the hooks that the agent last loaded.
+	//
+	// +optional
+	Hooks *HookSource `json:"hooks,omitempty"`
+
+	// Problem says why the hooks cannot be run as they are.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Problem string `json:"problem,omitempty"`
+
+	// Warning is a doubt about a folder of hooks in the image.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Warning string `json:"warning,omitempty"`
+
+	// TeardownComplete is true once every teardown hook has succeeded.
+	//
+	// +optional
+	TeardownComplete bool `json:"teardownComplete,omitempty"`
+}
+
+// HookRun is the latest attempt at a hook.
+//
+// +kubebuilder:object:generate=true
+type HookRun struct {
+	Name Hook `json:"name"`
+
+	// Attempt counts the times that the hook has been started, from 1.
+	Attempt int32 `json:"attempt"`
+
+	// Failures counts the attempts that failed. One that was cut short did not.
+	//
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+
+	// StartedAt is when this attempt began.
+	StartedAt metav1.Time `json:"startedAt"`
+
+	// Error says how this attempt failed.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Error string `json:"error,omitempty"`
+
+	// RetryAt is when a failed hook runs again.
+	//
+	// +optional
+	RetryAt *metav1.MicroTime `json:"retryAt,omitempty"`
+
+	// LastOutput is the last line that the hook printed.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	LastOutput string `json:"lastOutput,omitempty"`
+}
+
+// UnitName returns the name that people and hooks know the unit by: "db/2".
+func (u *Unit) UnitName() string {
+	return u.Spec.Ordinal.UnitName(u.Spec.Application)
+}
+
+// StorageNames returns the names of the unit's volume claim templates.
+func (u *Unit) StorageNames() []string {
+	names := make([]string, len(u.Spec.Storage))
+	for i, storage := range u.Spec.Storage {
+		names[i] = storage.Name
+	}
+	return names
+}
