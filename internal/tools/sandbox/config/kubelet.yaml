@@ -1,0 +1,30 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+volumePluginDir: {{.Dir}}/volume-plugins
+clusterDomain: cluster.local
+clusterDNS:
+- {{.NodeIP}}
+resolvConf: ""
+
+# The machine is shared: claim none of it, and judge nothing by how full it is.
+cgroupDriver: cgroupfs
+cgroupsPerQOS: false
+enforceNodeAllocatable: []
+failSwapOn: false
+failCgroupV1: false
+oomScoreAdj: 0
+imageGCHighThresholdPercent: 100
+evictionHard:
+  imagefs.available: 0%
+  nodefs.available: 0%
+  nodefs.inodesFree: 0%
+
+# Nothing outside the sandbox's network can reach the kubelet.
+authentication:
+  anonymous:
+    enabled: true
+  webhook:
+    enabled: false
+authorization:
+  mode: AlwaysAllow

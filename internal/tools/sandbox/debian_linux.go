@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+)
+
+// unpackDebian unpacks Debian packages into a folder, unless it exists. They are
+// not installed, because that would start their daemons on the host.
+func unpackDebian(ctx context.Context, dir string, packages []string, withDependencies bool) error {
+	return populate(dir, func(root string) error {
+		say("unpacking Debian's %s into %s", strings.Join(packages, ", "), dir)
+		downloads := filepath.Join(root, "downloads")
+		if err := os.MkdirAll(filepath.Join(downloads, "partial"), 0o755); err != nil {
+			return err
+		}
+		download := []string{"download"}
+		if withDependencies {
+			// With an empty status file, apt believes that nothing is installed.
+			download = []string{
+				"install", "--download-only", "--yes", "--no-install-recommends",
+				"-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::archives=" + downloads,
+			}
+		}
+		if err := apt(ctx, downloads, slices.Concat(download, packages)...); err != nil {
+			return err
+		}
+		archives, _ := filepath.Glob(filepath.Join(downloads, "*.deb"))
+		for _, archive := range archives {
+			if err := run(ctx, "", "dpkg-deb", "--extract", archive, root); err != nil {
+				return err
+			}
+		}
+		for _, unwanted := range []string{downloads, filepath.Join(root, "usr/share")} {
+			if err := os.RemoveAll(unwanted); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func apt(ctx context.Context, dir string, args ...string) error {
+	if missing("apt-get") {
+		return errors.New("needs Debian or a relative of it, to get containerd with apt-get")
+	}
+	// One broken source fails the update. What matters is whether apt can then
+	// find the packages.
+	if err := run(ctx, "", "apt-get", "update"); err != nil {
+		say("%v", err)
+	}
+	return run(ctx, dir, "apt-get", args...)
+}

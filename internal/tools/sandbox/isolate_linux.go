@@ -1,0 +1,87 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/juju/errors"
+)
+
+// kubeletSysctls are machine-wide settings that the kubelet rewrites unless it
+// finds these values. It is shown private files that hold them.
+var kubeletSysctls = map[string]string{
+	"vm/overcommit_memory":      "1",
+	"vm/panic_on_oom":           "0",
+	"kernel/panic":              "10",
+	"kernel/panic_on_oops":      "1",
+	"kernel/keys/root_maxkeys":  "1000000",
+	"kernel/keys/root_maxbytes": "25000000",
+}
+
+type mount struct {
+	source, target, kind string
+	flags                uintptr
+}
+
+// isolate sets up the new namespaces so that nothing that the cluster does is
+// seen outside them.
+func isolate() error {
+	err := mountAll(
+		// Private first, to cut off the host; then shared, as the kubelet needs.
+		mount{target: "/", flags: syscall.MS_REC | syscall.MS_PRIVATE},
+		mount{target: "/", flags: syscall.MS_REC | syscall.MS_SHARED},
+		mount{"proc", "/proc", "proc", 0},
+		mount{"tmpfs", "/run", "tmpfs", 0},
+		mount{"tmpfs", "/var/lib", "tmpfs", 0},
+		mount{"tmpfs", "/var/log", "tmpfs", 0},
+		// The host's /sys stays, for its cgroups, but shows the host's network.
+		mount{"sysfs", "/run/sys", "sysfs", 0},
+		mount{"/run/sys/class/net", "/sys/class/net", "", syscall.MS_BIND},
+		mount{"/run/sys/devices/virtual/net", "/sys/devices/virtual/net", "", syscall.MS_BIND},
+	)
+	if err != nil {
+		return err
+	}
+	for name, value := range kubeletSysctls {
+		private := filepath.Join("/run", strings.ReplaceAll(name, "/", "."))
+		if err := os.WriteFile(private, []byte(value+"\n"), 0o600); err != nil {
+			return err
+		}
+		if err := mountAll(mount{private, "/proc/sys/" + name, "", syscall.MS_BIND}); err != nil {
+			return err
+		}
+	}
+	if err := syscall.Sethostname([]byte(nodeName)); err != nil {
+		return errors.Annotate(err, "cannot set the host name")
+	}
+	return makeNetwork()
+}
+
+func mountAll(mounts ...mount) error {
+	for _, m := range mounts {
+		if m.kind != "" {
+			if err := os.MkdirAll(m.target, 0o755); err != nil {
+				return err
+			}
+		}
+		if err := syscall.Mount(m.source, m.target, m.kind, m.flags, ""); err != nil {
+			return errors.Annotatef(err, "cannot mount %s", m.target)
+		}
+	}
+	return nil
+}
+
+func makeNetwork() error {
+	ip := exec.Command("ip", "-batch", "-")
+	ip.Stdin = strings.NewReader(strings.Join([]string{
+		"link set lo up",
+		"link add " + bridge + " up type bridge",
+		"address add " + nodeIP + "/24 dev " + bridge,
+		"route add " + serviceSubnet + " dev " + bridge,
+	}, "\n"))
+	output, err := ip.CombinedOutput()
+	return errors.Annotatef(err, "cannot make the pod network: %s", output)
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/juju/errors"
+)
+
+// runNode is PID 1 of the cluster's namespaces. It returns when any part of the
+// cluster stops, which stops the rest.
+func runNode(ctx context.Context, c cluster) error {
+	if os.Getpid() != 1 {
+		return errors.New(`"node" is the sandbox's own init: use "up" or "run"`)
+	}
+	if err := os.Setenv("PATH", toolPath()); err != nil {
+		return err
+	}
+	if err := os.Chdir(string(c)); err != nil {
+		return err
+	}
+	if err := isolate(); err != nil {
+		return err
+	}
+
+	parts := map[int]string{}
+	start := func(commands ...[]string) error {
+		for _, args := range commands {
+			log, err := os.Create(c.path("log", args[0]))
+			if err != nil {
+				return err
+			}
+			part := exec.Command(args[0], args[1:]...)
+			part.Stdout, part.Stderr = log, log
+			if err := part.Start(); err != nil {
+				return err
+			}
+			parts[part.Process.Pid] = args[0]
+		}
+		return nil
+	}
+	if err := start(c.controlPlane()...); err != nil {
+		return err
+	}
+	for exec.CommandContext(ctx, "kubectl", "--kubeconfig=kubeconfig", "--cache-dir=kubecache", "get", "--raw=/readyz").Run() != nil {
+		if err := c.reap(parts, syscall.WNOHANG); err != nil {
+			return err
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+	if err := start(c.apiClients()...); err != nil {
+		return err
+	}
+	for {
+		if err := c.reap(parts, 0); err != nil {
+			return err
+		}
+	}
+}
+
+// reap collects one dead child, and fails if it was a part of the cluster.
+func (c cluster) reap(parts map[int]string, options int) error {
+	pid, _ := syscall.Wait4(-1, nil, options, nil)
+	part, ok := parts[pid]
+	if !ok {
+		return nil
+	}
+	log, _ := os.ReadFile(c.path("log", part))
+	lines := strings.Split(string(log), "\n")
+	return errors.Errorf("%s has stopped:\n%s", part, strings.Join(lines[max(0, len(lines)-10):], "\n"))
+}
+
+func (c cluster) controlPlane() [][]string {
+	const etcd = "http://127.0.0.1:2379"
+	return [][]string{
+		{"containerd", "--config=containerd.toml"},
+		{"etcd", "--data-dir=etcd", "--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd},
+		{
+			"kube-apiserver", "--etcd-servers=" + etcd,
+			"--advertise-address=" + nodeIP, "--service-cluster-ip-range=" + serviceSubnet,
+			"--tls-cert-file=api.crt", "--tls-private-key-file=api.key",
+			"--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
+			"--service-account-issuer=https://kubernetes.default.svc",
+			"--service-account-key-file=tokens.key", "--service-account-signing-key-file=tokens.key",
+			"--kubelet-preferred-address-types=InternalIP", "--allow-privileged",
+		},
+	}
+}
+
+func (c cluster) apiClients() [][]string {
+	kubeconfig := "--kubeconfig=" + c.path("kubeconfig")
+	return [][]string{
+		{
+			"kube-controller-manager", kubeconfig, "--leader-elect=false", "--secure-port=0",
+			"--root-ca-file=api.crt", "--service-account-private-key-file=tokens.key",
+			"--use-service-account-credentials", "--kube-api-qps=200", "--kube-api-burst=400",
+			"--flex-volume-plugin-dir=" + c.path("volume-plugins"),
+		},
+		{"kube-scheduler", kubeconfig, "--leader-elect=false", "--secure-port=0"},
+		{
+			"kubelet", kubeconfig, "--config=kubelet.yaml", "--node-ip=" + nodeIP,
+			"--root-dir=" + c.path("kubelet"), "--cert-dir=" + c.path("kubelet-certs"),
+		},
+		{
+			// The zeros leave the machine's connection tracking as it is.
+			"kube-proxy", kubeconfig, "--cluster-cidr=" + podSubnet, "--oom-score-adj=0", "--conntrack-max-per-core=0",
+			"--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0",
+		},
+		{"coredns", "-conf=Corefile"},
+	}
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+)
+
+const (
+	kubernetesVersion = "1.34"
+	etcdModule        = "go.etcd.io/etcd/server/v3"
+	etcdVersion       = "v3.6.17"
+)
+
+// toolDir returns a folder in the cache of programs that the sandbox installs.
+func toolDir(elements ...string) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = "/var/cache"
+	}
+	return filepath.Join(append([]string{cache, "winddown"}, elements...)...)
+}
+
+func kubernetesDir() string { return toolDir("kubernetes-" + kubernetesVersion) }
+func etcdDir() string       { return toolDir("etcd-" + etcdVersion) }
+func runtimeDir() string    { return toolDir("runtime") }
+func cniPlugins() string    { return filepath.Join(runtimeDir(), "usr/lib/cni") }
+
+// toolPath puts what the sandbox has installed before the user's own programs.
+func toolPath() string {
+	return strings.Join([]string{
+		etcdDir(), kubernetesDir() + "/bin", runtimeDir() + "/usr/bin", runtimeDir() + "/usr/sbin",
+		os.Getenv("PATH"), "/usr/sbin", "/sbin",
+	}, ":")
+}
+
+func missing(programs ...string) bool {
+	return slices.ContainsFunc(programs, func(program string) bool {
+		_, err := exec.LookPath(program)
+		return err != nil
+	})
+}
+
+// installTools installs what the sandbox lacks, and says so first.
+func installTools(ctx context.Context) error {
+	if err := os.Setenv("PATH", toolPath()); err != nil {
+		return err
+	}
+	for _, install := range []func(context.Context) error{installKubernetes, installEtcd, installNetworkTools, installRuntime} {
+		if err := install(ctx); err != nil {
+			return errors.Errorf("%v\n\n%s", err, elsewhere)
+		}
+	}
+	return nil
+}
+
+func installKubernetes(ctx context.Context) error {
+	programs := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl", "coredns"}
+	if !missing(programs...) {
+		return nil
+	}
+	installers := slices.DeleteFunc([]string{"micromamba", "mamba", "conda"}, func(program string) bool { return missing(program) })
+	if len(installers) == 0 {
+		return errors.Errorf("needs %s on PATH, or micromamba or conda to install them from conda-forge", strings.Join(programs, ", "))
+	}
+	say("installing Kubernetes %s and CoreDNS from conda-forge into %s", kubernetesVersion, kubernetesDir())
+	if err := os.RemoveAll(kubernetesDir()); err != nil {
+		return err
+	}
+	return run(ctx, "", installers[0], "create", "--yes", "--quiet", "--prefix", kubernetesDir(),
+		"--override-channels", "--channel", "conda-forge", "coredns",
+		"kubernetes-server="+kubernetesVersion, "kubernetes-node="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
+}
+
+// installEtcd builds etcd from its Go module. The packaged 3.4 will not do: the
+// API server's watches fail on it with "Too large resource version".
+func installEtcd(ctx context.Context) error {
+	version, _ := exec.CommandContext(ctx, "etcd", "--version").Output()
+	if regexp.MustCompile(`etcd Version: 3\.([6-9]|\d\d)\.`).Match(version) {
+		return nil
+	}
+	say("building etcd %s into %s", etcdVersion, etcdDir())
+	return populate(etcdDir(), func(dir string) error {
+		for _, args := range [][]string{
+			{"mod", "init", "etcd"},
+			{"get", "-tool", etcdModule + "@" + etcdVersion},
+			{"build", "-trimpath", "-o", "etcd", etcdModule},
+		} {
+			if err := run(ctx, dir, "go", args...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func installNetworkTools(ctx context.Context) error {
+	if !missing("ip", "iptables", "nsenter") {
+		return nil
+	}
+	packages := []string{"iproute2", "iptables", "util-linux"}
+	say("installing Debian's %s", strings.Join(packages, ", "))
+	return apt(ctx, "", append([]string{"install", "--yes", "--no-install-recommends"}, packages...)...)
+}
+
+func installRuntime(ctx context.Context) error {
+	return unpackDebian(ctx, runtimeDir(), []string{"containerd", "runc", "containernetworking-plugins", "busybox-static"}, false)
+}
+
+// populate makes a folder unless it exists. The folder appears whole or not at
+// all, so an interrupted installation is simply made again.
+func populate(dir string, fill func(dir string) error) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	partial, err := os.MkdirTemp(filepath.Dir(dir), "partial-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(partial)
+	if err := fill(partial); err != nil {
+		return err
+	}
+	return os.Rename(partial, dir)
+}
+
+// run runs an installer, and shows its output only if it fails.
+func run(ctx context.Context, dir, program string, args ...string) error {
+	command := exec.CommandContext(ctx, program, args...)
+	command.Dir = dir
+	command.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive", "CGO_ENABLED=0")
+	if output, err := command.CombinedOutput(); err != nil {
+		return errors.Errorf("cannot run %s %s: %v\n%s", program, strings.Join(args, " "), err, output)
+	}
+	return nil
+}
