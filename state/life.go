@@ -39,6 +39,11 @@ func (u *Unit) RunsIn(pod types.UID) bool {
 	return pod != "" && u.Spec.AdoptedPod == pod
 }
 
+// ActiveIn reports whether the pod may run this unit's hooks.
+func (u *Unit) ActiveIn(pod types.UID) bool {
+	return u.RunsIn(pod) && !u.Finished() && !u.Spec.Released
+}
+
 // Doom ends an alive unit's life. A unit that has started becomes dying. One
 // that has not has nothing to tear down, and is dead at once.
 //

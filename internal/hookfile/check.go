@@ -1,0 +1,153 @@
+package hookfile
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/juju/errors"
+
+	"winddown.dev/winddown/state"
+)
+
+// Dispatch is the file that, if present, is run for every hook.
+const Dispatch = "dispatch"
+
+// unsupported matches the names of hooks that winddown never runs.
+var unsupported = []string{
+	"pre-teardown", "pre-refresh", "post-refresh", "leader-elected", "leader-settings-changed", "update-status",
+	"*-relation-created", "*-relation-joined", "*-relation-changed", "*-relation-departed", "*-relation-broken",
+	"*-pebble-ready", "*-pebble-custom-notice", "*-pebble-check-failed", "*-pebble-check-recovered",
+	"secret-changed", "secret-rotate", "secret-remove", "secret-expired",
+}
+
+// Names returns the names of the files that can be run as hooks by a unit with
+// the named storage.
+func Names(storage []string) []string {
+	names := []string{Dispatch}
+	for _, stage := range []state.Stage{state.StageTeardown, state.StageSetup, state.StageRestart} {
+		for _, hook := range stage.Hooks(storage) {
+			if !slices.Contains(names, string(hook)) {
+				names = append(names, string(hook))
+			}
+		}
+	}
+	return names
+}
+
+// Check fails if a file is surely meant as a hook but would not run. It warns of
+// a file that may be.
+func Check(files state.HookFiles, storage []string) (warnings []string, err error) {
+	folder := folder{files: files, hooks: Names(storage), storage: storage}
+	var faults []string
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := folder.fault(name); err != nil {
+			faults = append(faults, fmt.Sprintf("%q %v", name, err))
+		} else if doubt := folder.doubt(name); doubt != "" {
+			warnings = append(warnings, fmt.Sprintf("%q %s", name, doubt))
+		}
+	}
+	if len(faults) > 0 {
+		return nil, errors.New(strings.Join(faults, "; "))
+	}
+	if !folder.has(Dispatch) && !slices.ContainsFunc(state.StageTeardown.Hooks(storage), func(hook state.Hook) bool {
+		return hook != state.Stop && folder.has(string(hook))
+	}) {
+		warnings = append(warnings, `there is no "remove" or storage-detaching hook, so units leave without handing anything over`)
+	}
+	return warnings, nil
+}
+
+type folder struct {
+	files   state.HookFiles
+	hooks   []string
+	storage []string
+}
+
+func (f folder) has(name string) bool {
+	_, ok := f.files[name]
+	return ok
+}
+
+func (f folder) fault(name string) error {
+	if slices.Contains(f.hooks, name) {
+		_, err := Interpreters(f.files[name])
+		return err
+	}
+	meant := stem(name)
+	if f.has(Dispatch) && f.mentioned(name) {
+		return nil
+	}
+	if slices.ContainsFunc(unsupported, func(pattern string) bool { ok, _ := path.Match(pattern, meant); return ok }) {
+		return errors.New("is a hook that winddown does not run: take it out")
+	}
+	if slices.Contains(f.hooks, meant) && !f.has(meant) && !f.has(Dispatch) {
+		return errors.Errorf("would never run: rename it to %q", meant)
+	}
+	return nil
+}
+
+func (f folder) doubt(name string) string {
+	meant := stem(name)
+	if slices.Contains(f.hooks, meant) && meant != Dispatch && f.has(Dispatch) {
+		if f.mentioned(name) {
+			return ""
+		}
+		return `runs only if "dispatch" runs it, because "dispatch" is run for every hook`
+	}
+	if slices.Contains(f.hooks, name) {
+		return ""
+	}
+	if storage, ok := state.Hook(meant).Storage(); ok && !slices.Contains(f.storage, storage) {
+		return fmt.Sprintf("will not run: the StatefulSet has no volume claim template %q (it has %q)", storage, f.storage)
+	}
+	if f.mentioned(name) {
+		return ""
+	}
+	if nearest, ok := f.nearest(meant); ok {
+		return fmt.Sprintf("is not a hook, and will not run: did you mean %q?", nearest)
+	}
+	if bytes.HasPrefix(f.files[name], []byte("#!")) {
+		return "is not a hook, and no hook mentions it, so it will not run"
+	}
+	return ""
+}
+
+// mentioned reports whether a hook seems to use the file, as in ". ./lib.sh" or
+// "python3 remove.py". A bare word, as in a message, does not count.
+func (f folder) mentioned(name string) bool {
+	before := `[/]`
+	if strings.Contains(name, ".") {
+		before = `[/ "']`
+	}
+	use := regexp.MustCompile(`(?m)^[^#\n]*` + before + regexp.QuoteMeta(strings.ToValidUTF8(name, "?")) + `($|[^-\w.])`)
+	return slices.ContainsFunc(f.hooks, func(hook string) bool { return hook != name && use.Match(f.files[hook]) })
+}
+
+func (f folder) nearest(name string) (hook string, ok bool) {
+	const typos = 2
+	hook = slices.MinFunc(f.hooks, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
+	if levenshtein.ComputeDistance(name, hook) <= typos {
+		return hook, true
+	}
+	// "storage-detaching" lacks its storage, and "10-remove" has too much.
+	for _, hook := range f.hooks {
+		if strings.HasSuffix(hook, "-"+name) || strings.HasSuffix(name, "-"+hook) {
+			return hook, true
+		}
+	}
+	return "", false
+}
+
+// stem returns the hook that a name such as "Config_Changed.sh" stands for.
+func stem(name string) string {
+	name, _, _ = strings.Cut(strings.ToLower(name), ".")
+	return strings.ReplaceAll(name, "_", "-")
+}

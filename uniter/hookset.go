@@ -1,0 +1,167 @@
+package uniter
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/juju/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"winddown.dev/winddown/internal/hookfile"
+	"winddown.dev/winddown/internal/plain"
+	"winddown.dev/winddown/state"
+)
+
+// maxMessage is the most characters of any one message in a Unit's status.
+const maxMessage = 1024
+
+// hookSet is a folder of hooks, as the agent found it.
+type hookSet struct {
+	source state.HookSource
+	dir    string
+	files  map[string]bool
+	// missing is true if the folder could not be read, so that no hook can be
+	// told from one that is absent.
+	missing          bool
+	problem, warning string
+}
+
+func (h hookSet) handles(hook state.Hook) bool {
+	return h.files[hookfile.Dispatch] || h.files[string(hook)]
+}
+
+func (h hookSet) program(hook state.Hook) string {
+	if h.files[hookfile.Dispatch] {
+		return filepath.Join(h.dir, hookfile.Dispatch)
+	}
+	return filepath.Join(h.dir, string(hook))
+}
+
+func (h hookSet) reportedIn(status state.UnitStatus) bool {
+	return status.Hooks != nil && *status.Hooks == h.source && status.Problem == h.problem && status.Warning == h.warning
+}
+
+// hookLoader finds the hooks that a unit pins.
+type hookLoader struct {
+	store *state.Store
+	dir   string
+	last  *hookSet
+}
+
+// load fails only for a passing reason. A lasting one is the set's problem.
+func (l *hookLoader) load(ctx context.Context, unit *state.Unit) (hookSet, error) {
+	source := unit.Spec.Hooks
+	if l.last != nil && l.last.source == source && l.last.problem == "" {
+		return *l.last, nil
+	}
+	hooks := hookSet{source: source}
+	switch {
+	case source.Revision != "":
+		dir := filepath.Join(l.dir, source.Revision)
+		switch err := l.fetch(ctx, unit, dir); {
+		case apierrors.IsNotFound(err), errors.Is(err, errors.NotValid), errors.HasType[*fs.PathError](err):
+			hooks.missing, hooks.problem = true, fmt.Sprintf("cannot load the hook revision: %v", err)
+		case err != nil:
+			return hookSet{}, errors.Annotatef(err, "cannot read hook revision %q", source.Revision)
+		default:
+			// The provisioner has already passed on the ConfigMap's warnings.
+			hooks.inspect(dir, unit.StorageNames())
+			hooks.warning = ""
+		}
+	case source.Path != "":
+		hooks.inspect(source.Path, unit.StorageNames())
+	}
+	hooks.problem, hooks.warning = message(hooks.problem), message(hooks.warning)
+	l.last = &hooks
+	return hooks, nil
+}
+
+// fetch unpacks the unit's revision into dir, which appears whole or not at all.
+func (l *hookLoader) fetch(ctx context.Context, unit *state.Unit, dir string) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	files, err := l.store.HookFiles(ctx, unit)
+	if err != nil {
+		return err
+	}
+	// No hook is running, so the folders of earlier revisions can go.
+	if err := os.RemoveAll(l.dir); err != nil {
+		return err
+	}
+	partial := dir + ".partial"
+	if err := os.MkdirAll(partial, 0o755); err != nil {
+		return err
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(partial, name), content, 0o755); err != nil {
+			return err
+		}
+	}
+	return os.Rename(partial, dir)
+}
+
+// inspect reads the folder, and checks what only the pod can: that each hook is
+// executable, and that the image has its interpreter.
+func (h *hookSet) inspect(dir string, storage []string) {
+	h.dir, h.files = dir, map[string]bool{}
+	files, err := readHeads(dir)
+	if err != nil {
+		h.missing, h.problem = true, fmt.Sprintf("cannot read the folder of hooks: %v: check spec.hooks, and the image", err)
+		return
+	}
+	var problems []string
+	warnings, err := hookfile.Check(files, storage)
+	if err != nil {
+		problems = append(problems, err.Error())
+	}
+	for _, name := range hookfile.Names(storage) {
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		h.files[name] = true
+		if _, err := exec.LookPath(path); err != nil {
+			problems = append(problems, fmt.Sprintf("%q is not an executable file: chmod +x it", path))
+		}
+		interpreters, _ := hookfile.Interpreters(files[name])
+		for _, interpreter := range interpreters {
+			if _, err := exec.LookPath(interpreter); err != nil {
+				problems = append(problems, fmt.Sprintf(
+					"%q needs %s, which the hook image lacks: change the hook's first line, or set spec.hooks.image", name, interpreter))
+			}
+		}
+	}
+	h.problem, h.warning = strings.Join(problems, "; "), strings.Join(warnings, "; ")
+}
+
+// readHeads reads enough of each file in the folder to judge it.
+func readHeads(dir string) (state.HookFiles, error) {
+	const enough = 16 << 10
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	files := state.HookFiles{}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		// A file that cannot be read is judged as empty, which a hook must not be.
+		files[entry.Name()], _ = hookfile.Head(path, enough)
+	}
+	return files, nil
+}
+
+// message makes text fit for a Unit's status.
+func message(text string) string {
+	return plain.Clip(plain.Line(text), maxMessage)
+}
