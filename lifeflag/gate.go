@@ -80,15 +80,15 @@ func trouble(err error) string {
 // admit races with the provisioner for the Unit: the write succeeds only if the
 // unit has not been declared dead since it was seen.
 func admit(ctx context.Context, units StatusSwapper, seen *state.Unit, pod types.UID) error {
-	if seen.Spec.Released {
-		return nil
-	}
 	wanted := seen.DeepCopy()
 	if err := wanted.Admit(pod); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, admitTimeout)
 	defer cancel()
-	_, err := units.SwapStatus(ctx, seen, wanted)
-	return err
+	if _, err := units.SwapStatus(ctx, seen, wanted); !seen.Spec.Released {
+		return err
+	}
+	// The gate of a released unit is open, whether or not that could be recorded.
+	return nil
 }

@@ -1,0 +1,40 @@
+// Command winddown-controller scales the applications of one cluster, from
+// inside it.
+package main
+
+import (
+	"context"
+	"flag"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"winddown.dev/winddown/internal/controller"
+)
+
+func main() {
+	config := controller.Config{Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	flag.StringVar(&config.Namespace, "namespace", "", "the controller's own namespace")
+	flag.StringVar(&config.AgentImage, "agent-image", "", "winddown's image, for the init container of each pod")
+	flag.StringVar(&config.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics and /healthz")
+	flag.Parse()
+	klog.SetSlogLogger(config.Log)
+
+	if err := run(config); err != nil {
+		config.Log.Error(err.Error())
+		os.Exit(1)
+	}
+}
+
+func run(config controller.Config) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	if config.Cluster, err = rest.InClusterConfig(); err != nil {
+		return err
+	}
+	return controller.Run(ctx, config)
+}

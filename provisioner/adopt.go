@@ -1,0 +1,47 @@
+package provisioner
+
+import (
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// adopt gives a Unit to every member that has run without one, whatever the
+// scale says. It comes before any change to the template or the replicas.
+func adopt(s *snapshot) []action {
+	var actions []action
+	for _, o := range s.ordinals(min(s.replicas(), state.MaxScale)) {
+		unit, pod := s.units[o], s.occupant(o)
+		switch {
+		case unit == nil && (pod != nil || s.ranBefore(o)):
+			unit = s.newUnit(o)
+			unit.Spec.Adopted = true
+			if pod != nil && layout.HasGate(&pod.Spec) {
+				unit.Spec.AdoptedPod = pod.UID
+			}
+			actions = append(actions, createUnit{unit})
+		case unit != nil && alive(unit) && !unit.Started() && pod != nil && !layout.HasGate(&pod.Spec):
+			// The StatefulSet made this pod from a template without the gate.
+			actions = append(actions, editUnit(unit, "note that it has started", func(u *state.Unit) { u.Spec.Adopted = true }))
+		}
+	}
+	return actions
+}
+
+// ranBefore reports whether an ordinal that has no pod just now is nonetheless a
+// member of a set that is being adopted.
+func (s *snapshot) ranBefore(o state.Ordinal) bool {
+	if s.gated() {
+		return false
+	}
+	if storage := storageNames(s.set); len(storage) > 0 {
+		return len(s.claimsOf(o, storage...)) > 0
+	}
+	return s.set.CreationTimestamp.Before(&s.app.CreationTimestamp)
+}
+
+// adopting reports whether pods may lack the label that the pod cache selects.
+func (s *snapshot) adopting() bool {
+	return s.set != nil && (!s.gated() || len(s.unitsWhere(func(u *state.Unit) bool {
+		return u.Spec.Adopted && !u.Status.Admitted
+	})) > 0)
+}

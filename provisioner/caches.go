@@ -1,0 +1,112 @@
+package provisioner
+
+import (
+	"context"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/internal/informer"
+	"winddown.dev/winddown/state"
+)
+
+// caches are the shared informers. Pods, Roles and RoleBindings are selected by
+// label, and of ConfigMaps and claims only a little metadata is kept, so that
+// memory follows winddown's applications and not the size of the cluster.
+type caches struct {
+	applications *informer.Cache[*state.Application]
+	units        *informer.Cache[*state.Unit]
+	sets         *informer.Cache[*appsv1.StatefulSet]
+	pods         *informer.Cache[*corev1.Pod]
+	roles        *informer.Cache[*rbacv1.Role]
+	bindings     *informer.Cache[*rbacv1.RoleBinding]
+	configMaps   *informer.Cache[*metav1.PartialObjectMetadata]
+	claims       *informer.Cache[*metav1.PartialObjectMetadata]
+}
+
+// newCaches returns caches that call changed with each application that an
+// event may concern, whether or not it exists.
+func newCaches(api clients, changed func(types.NamespacedName)) *caches {
+	c := &caches{}
+	in := func(object metav1.Object, application string) {
+		if application != "" {
+			changed(types.NamespacedName{Namespace: object.GetNamespace(), Name: application})
+		}
+	}
+	byName := func(object metav1.Object) { in(object, object.GetName()) }
+	byLabel := func(object metav1.Object) { in(object, object.GetLabels()[state.ApplicationLabel]) }
+	byUse := func(configMap metav1.Object) {
+		byLabel(configMap)
+		for _, app := range c.applications.InNamespace(configMap.GetNamespace()) {
+			if app.Spec.Hooks.ConfigMap == configMap.GetName() {
+				byName(app)
+			}
+		}
+	}
+	byClaimName := func(claim metav1.Object) {
+		// Both parts of "STORAGE-APPLICATION-ORDINAL" may hold dashes.
+		for name, _, more := state.SplitPodName(claim.GetName()); more; {
+			if _, name, more = strings.Cut(name, "-"); more {
+				in(claim, name)
+			}
+		}
+	}
+
+	all, labelled := informer.Selector{}, informer.Selector{Labels: state.ApplicationLabel}
+	c.applications = informer.New(&state.Application{}, api.store.Applications(""), all, byName)
+	c.units = informer.New(&state.Unit{}, api.store.Units(""), labelled, byLabel)
+	c.sets = informer.New(&appsv1.StatefulSet{}, api.kube.AppsV1().StatefulSets(""), all, byName)
+	c.pods = informer.New(&corev1.Pod{}, api.kube.CoreV1().Pods(""), labelled, byLabel)
+	c.roles = informer.New(&rbacv1.Role{}, api.kube.RbacV1().Roles(""), labelled, byLabel)
+	c.bindings = informer.New(&rbacv1.RoleBinding{}, api.kube.RbacV1().RoleBindings(""), labelled, byLabel)
+	c.configMaps = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(configMapResource), all, byUse)
+	c.claims = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(claimResource), all, byClaimName)
+	return c
+}
+
+func (c *caches) start(ctx context.Context) bool {
+	return informer.Start(ctx, c.applications, c.units, c.sets, c.pods, c.roles, c.bindings, c.configMaps, c.claims)
+}
+
+// manages reports whether there is such an Application, or anything that one has
+// left behind.
+func (c *caches) manages(key types.NamespacedName) bool {
+	return c.applications.Get(key.Namespace, key.Name) != nil || len(c.units.OwnedBy(key)) > 0 || len(c.roles.OwnedBy(key)) > 0
+}
+
+// cached returns a snapshot that may be stale. It is not whole if the hooks have
+// changed since the last live read.
+func (r *reader) cached() (s *snapshot, whole bool) {
+	c, namespace, name := r.caches, r.key.Namespace, r.key.Name
+	s = r.newSnapshot()
+	s.app = c.applications.Get(namespace, name)
+	s.addSet(c.sets.Get(namespace, name))
+	if s.releasing() || s.set == nil || r.hooks == nil {
+		return s, false
+	}
+	var version string
+	if configMap := c.configMaps.Get(namespace, s.app.Spec.Hooks.ConfigMap); configMap != nil {
+		version = configMap.ResourceVersion
+	}
+	s.hooks = *r.hooks
+	s.role, s.binding = c.roles.Get(namespace, accessName(name)), c.bindings.Get(namespace, accessName(name))
+	for _, pod := range c.pods.Labelled(r.key) {
+		s.addPod(pod)
+	}
+	for _, configMap := range c.configMaps.OwnedBy(r.key) {
+		s.configMaps = append(s.configMaps, &configMap.ObjectMeta)
+	}
+	for _, unit := range c.units.OwnedBy(r.key) {
+		s.addUnit(unit)
+		for _, storage := range unit.StorageNames() {
+			if claim := c.claims.Get(namespace, claimName(storage, name, unit.Spec.Ordinal)); claim != nil {
+				s.claims[claim.Name] = &claim.ObjectMeta
+			}
+		}
+	}
+	return s, r.judged.equal(newHookInputs(s, version))
+}

@@ -1,0 +1,50 @@
+package provisioner
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/state"
+)
+
+// grow creates a unit for each wanted ordinal that has none, and then makes room
+// for their pods. It does not wait for a batch, because more room may be what a
+// stuck teardown needs; unless no unit survives the batch, when the new units
+// would join a cluster that is being dissolved.
+func grow(s *snapshot) []action {
+	if len(s.unitsWhere(doomed)) > 0 && len(s.unitsWhere(s.survives)) == 0 {
+		return nil
+	}
+	var actions []action
+	for _, o := range s.ordinals(s.scale()) {
+		if s.units[o] == nil {
+			actions = append(actions, createUnit{s.newUnit(o)})
+		}
+	}
+	if needed := s.replicasFor(s.survives); len(actions) == 0 && s.replicas() < needed {
+		return []action{setReplicas{s.set, needed}}
+	}
+	return actions
+}
+
+func (s *snapshot) newUnit(o state.Ordinal) *state.Unit {
+	meta := s.ownMeta(o.PodName(s.key.Name))
+	// The finalizer is what lets a unit carry on when its object is deleted.
+	meta.Finalizers = []string{state.Finalizer}
+	meta.OwnerReferences = []metav1.OwnerReference{{
+		APIVersion: state.GroupVersion.String(), Kind: "Application", Name: s.app.Name, UID: s.app.UID, Controller: new(true),
+	}}
+	return &state.Unit{ObjectMeta: meta, Spec: state.UnitSpec{
+		Application:  s.key.Name,
+		Ordinal:      o,
+		Life:         state.Alive,
+		NamespaceUID: s.namespaceUID,
+		Hooks:        s.hooks.source,
+		Storage:      s.storageFor(o),
+	}}
+}
+
+// ownMeta names and labels an object that winddown makes for the application. It
+// has no owner, because a foreground deletion would take it while pods need it.
+func (s *snapshot) ownMeta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.key.Namespace, Name: name, Labels: state.Labels(s.key.Name)}
+}

@@ -1,0 +1,241 @@
+package provisioner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/juju/errors"
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+
+	"winddown.dev/winddown/state"
+)
+
+var (
+	configMapResource = corev1.SchemeGroupVersion.WithResource("configmaps")
+	claimResource     = corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
+)
+
+type clients struct {
+	store    *state.Store
+	kube     kubernetes.Interface
+	metadata metadata.Interface
+}
+
+// reader takes one application's snapshots.
+type reader struct {
+	key        types.NamespacedName
+	api        clients
+	caches     *caches
+	agentImage string
+
+	// These are kept from the last live read. No cache holds the contents of
+	// ConfigMaps, which would be most of a cluster's.
+	namespaceUID types.UID
+	judged       hookInputs
+	hooks        *hooks
+}
+
+// hookInputs are what the verdict on an application's hooks depends on.
+type hookInputs struct {
+	configMap, path, version string
+	storage                  []string
+}
+
+func newHookInputs(s *snapshot, configMapVersion string) hookInputs {
+	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, storageNames(s.set)}
+}
+
+func (a hookInputs) equal(b hookInputs) bool {
+	return a.configMap == b.configMap && a.path == b.path && a.version == b.version && slices.Equal(a.storage, b.storage)
+}
+
+func (r *reader) newSnapshot() *snapshot {
+	return &snapshot{
+		key:          r.key,
+		units:        map[state.Ordinal]*state.Unit{},
+		pods:         map[state.Ordinal]*corev1.Pod{},
+		claims:       map[string]*metav1.ObjectMeta{},
+		namespaceUID: r.namespaceUID,
+		agentImage:   r.agentImage,
+		now:          time.Now(),
+	}
+}
+
+func (s *snapshot) addSet(set *appsv1.StatefulSet) {
+	if set != nil && set.DeletionTimestamp == nil {
+		s.set = set
+	}
+}
+
+func (s *snapshot) addUnit(unit *state.Unit) {
+	if unit.Name == unit.Spec.Ordinal.PodName(s.key.Name) {
+		s.units[unit.Spec.Ordinal] = unit
+	}
+}
+
+// addPod ignores a pod that only shares a label with the application's.
+func (s *snapshot) addPod(pod *corev1.Pod) {
+	owner := metav1.GetControllerOf(pod)
+	foreign := owner != nil && (owner.Kind != "StatefulSet" || owner.Name != s.key.Name)
+	if application, o, ok := state.SplitPodName(pod.Name); ok && application == s.key.Name && !foreign {
+		s.pods[o] = pod
+	}
+}
+
+// live reads a snapshot from the API server. The reads are not atomic, so their
+// order matters. The hooks come after the Application, so that hooks applied
+// before a scale are seen with it. The Units come after the set, whose version
+// guards a change of replicas. The pods come after the Units, so that a pod
+// without a Unit is not one whose Unit was removed in between.
+func (r *reader) live(ctx context.Context) (*snapshot, error) {
+	s := r.newSnapshot()
+	for _, reads := range [][]func(context.Context, *snapshot) error{
+		{r.readApplication, r.readSet, r.readNamespace},
+		{r.readUnits, r.readHooks, r.readRole, r.readBinding},
+		{r.readPods, r.readClaims, r.readConfigMaps},
+	} {
+		group, ctx := errgroup.WithContext(ctx)
+		for _, read := range reads {
+			group.Go(func() error { return read(ctx, s) })
+		}
+		if err := group.Wait(); err != nil {
+			return nil, errors.Annotate(err, "cannot read the application's objects")
+		}
+	}
+	return s, nil
+}
+
+// optional turns "not found" into nil.
+func optional[T any](object *T, err error) (*T, error) {
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
+func (r *reader) readApplication(ctx context.Context, s *snapshot) (err error) {
+	s.app, err = optional(r.api.store.Applications(r.key.Namespace).Get(ctx, r.key.Name))
+	return err
+}
+
+func (r *reader) readSet(ctx context.Context, s *snapshot) error {
+	set, err := optional(r.api.kube.AppsV1().StatefulSets(r.key.Namespace).Get(ctx, r.key.Name, metav1.GetOptions{}))
+	s.addSet(set)
+	return err
+}
+
+func (r *reader) readNamespace(ctx context.Context, s *snapshot) error {
+	if r.namespaceUID != "" {
+		return nil
+	}
+	namespace, err := optional(r.api.kube.CoreV1().Namespaces().Get(ctx, r.key.Namespace, metav1.GetOptions{}))
+	if err == nil && namespace != nil {
+		r.namespaceUID, s.namespaceUID = namespace.UID, namespace.UID
+	}
+	return err
+}
+
+func (r *reader) readUnits(ctx context.Context, s *snapshot) error {
+	units, err := r.api.store.UnitsOf(ctx, r.key.Namespace, r.key.Name)
+	for i := range units {
+		s.addUnit(&units[i])
+	}
+	return err
+}
+
+func (r *reader) readHooks(ctx context.Context, s *snapshot) (err error) {
+	if s.app == nil || s.set == nil {
+		return nil
+	}
+	var configMap *corev1.ConfigMap
+	if name := s.app.Spec.Hooks.ConfigMap; name != "" {
+		if configMap, err = optional(r.api.kube.CoreV1().ConfigMaps(r.key.Namespace).Get(ctx, name, metav1.GetOptions{})); err != nil {
+			return err
+		}
+	}
+	inputs := newHookInputs(s, "")
+	if configMap != nil {
+		inputs.version = configMap.ResourceVersion
+	}
+	if r.hooks == nil || !r.judged.equal(inputs) {
+		r.judged, r.hooks = inputs, new(judgeHooks(s.app, configMap, inputs.storage))
+	}
+	s.hooks = *r.hooks
+	return nil
+}
+
+func (r *reader) readRole(ctx context.Context, s *snapshot) error {
+	role, err := optional(r.api.kube.RbacV1().Roles(r.key.Namespace).Get(ctx, accessName(r.key.Name), metav1.GetOptions{}))
+	if role != nil && state.Manages(r.key.Name, role.Labels) {
+		s.role = role
+	}
+	return err
+}
+
+func (r *reader) readBinding(ctx context.Context, s *snapshot) error {
+	binding, err := optional(r.api.kube.RbacV1().RoleBindings(r.key.Namespace).Get(ctx, accessName(r.key.Name), metav1.GetOptions{}))
+	if binding != nil && state.Manages(r.key.Name, binding.Labels) {
+		s.binding = binding
+	}
+	return err
+}
+
+func (r *reader) readPods(ctx context.Context, s *snapshot) error {
+	selector, err := labels.Set{state.ApplicationLabel: r.key.Name}.AsValidatedSelector()
+	if s.set != nil {
+		selector, err = metav1.LabelSelectorAsSelector(s.set.Spec.Selector)
+	}
+	if err != nil {
+		return err
+	}
+	list, err := r.api.kube.CoreV1().Pods(r.key.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return err
+	}
+	for i := range list.Items {
+		s.addPod(&list.Items[i])
+	}
+	return nil
+}
+
+// readClaims uses no selector: a claim that was made by hand has no labels.
+func (r *reader) readClaims(ctx context.Context, s *snapshot) error {
+	if s.set != nil && len(s.set.Spec.VolumeClaimTemplates) == 0 && !s.releasing() {
+		return nil
+	}
+	claims, err := r.listMetadata(ctx, claimResource, labels.Everything())
+	for _, claim := range claims {
+		s.claims[claim.Name] = claim
+	}
+	return err
+}
+
+func (r *reader) readConfigMaps(ctx context.Context, s *snapshot) error {
+	selector, err := state.Labels(r.key.Name).AsValidatedSelector()
+	if err == nil {
+		s.configMaps, err = r.listMetadata(ctx, configMapResource, selector)
+	}
+	return err
+}
+
+func (r *reader) listMetadata(ctx context.Context, resource schema.GroupVersionResource, selector labels.Selector) ([]*metav1.ObjectMeta, error) {
+	list, err := r.api.metadata.Resource(resource).Namespace(r.key.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return nil, err
+	}
+	items := make([]*metav1.ObjectMeta, len(list.Items))
+	for i := range list.Items {
+		items[i] = &list.Items[i].ObjectMeta
+	}
+	return items, nil
+}

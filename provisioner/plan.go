@@ -1,0 +1,97 @@
+package provisioner
+
+import (
+	"slices"
+
+	"github.com/juju/errors"
+	appsv1 "k8s.io/api/apps/v1"
+
+	"winddown.dev/winddown/state"
+)
+
+// A phase returns what is left to do of one job. Its actions do not depend on
+// each other, so they may be carried out in any order, or only in part.
+type phase func(*snapshot) []action
+
+// plan returns the next actions towards the requested scale: those of the first
+// phase that has any. It does no I/O.
+func plan(s *snapshot) []action {
+	for _, phase := range phases(s) {
+		if actions := phase(s); len(actions) > 0 {
+			return actions
+		}
+	}
+	return nil
+}
+
+func phases(s *snapshot) []phase {
+	switch {
+	case s.releasing() && s.set == nil:
+		return []phase{cleanUp}
+	case s.releasing():
+		return []phase{protectStarted, finishBatch, release, cleanUp}
+	case s.set == nil:
+		return nil
+	case s.problem() != nil:
+		// What has begun is finished, and nothing new begins.
+		return []phase{protectStarted, finishBatch, grantAccess}
+	default:
+		return []phase{
+			claimApplication, adopt, protectStarted, finishBatch,
+			freezeHooks, grantAccess, renderTemplate, informUnits,
+			doomUnstarted, markBatch, grow, collectRevisions,
+		}
+	}
+}
+
+// problem returns what a person must put right before winddown begins anything.
+func (s *snapshot) problem() error {
+	if err := CheckStatefulSet(s.set, s.app.Spec); err != nil {
+		return err
+	}
+	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !dead(u) && u.Spec.Ordinal < s.first() }) {
+		return errors.Errorf("the StatefulSet's ordinals start at %d, which leaves %s without a pod to run its teardown in: set spec.ordinals.start back",
+			s.first(), unit.UnitName())
+	}
+	return s.hooks.err
+}
+
+// CheckStatefulSet says why winddown cannot manage the set as the spec asks, if
+// it cannot.
+func CheckStatefulSet(set *appsv1.StatefulSet, spec state.ApplicationSpec) error {
+	if policy := set.Spec.PersistentVolumeClaimRetentionPolicy; policy != nil &&
+		policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+		return errors.New("the StatefulSet has persistentVolumeClaimRetentionPolicy.whenScaled: Delete, which deletes a volume " +
+			"whether or not its teardown succeeded: set it to Retain, and set the Application's spec.teardown.storage to Delete")
+	}
+	if replicas := set.Spec.Replicas; replicas != nil && *replicas > state.MaxScale && spec.Scale == nil {
+		return errors.Errorf("the StatefulSet has %d replicas, and the limit is %d", *replicas, state.MaxScale)
+	}
+	_, err := lender(&set.Spec.Template.Spec, spec.Hooks.Container)
+	return err
+}
+
+// claimApplication fills in the scale, and keeps the Application from vanishing
+// while pods still depend on what winddown made for it.
+func claimApplication(s *snapshot) []action {
+	if s.app.Spec.Scale != nil && slices.Contains(s.app.Finalizers, state.Finalizer) {
+		return nil
+	}
+	wanted := s.app.DeepCopy()
+	wanted.Spec.Scale = new(s.scale())
+	wanted.Finalizers = append(withoutFinalizer(wanted.Finalizers), state.Finalizer)
+	return []action{changeApplication{s.app, wanted}}
+}
+
+func withoutFinalizer(finalizers []string) []string {
+	return slices.DeleteFunc(slices.Clone(finalizers), func(f string) bool { return f == state.Finalizer })
+}
+
+// each returns an action for each item.
+func each[T any](items []T, do func(T) action) []action {
+	var actions []action
+	for _, item := range items {
+		actions = append(actions, do(item))
+	}
+	return actions
+}

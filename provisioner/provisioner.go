@@ -1,0 +1,156 @@
+package provisioner
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/juju/errors"
+	"github.com/juju/worker/v3"
+	"github.com/juju/worker/v3/catacomb"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+
+	"winddown.dev/winddown/internal/workerlog"
+	"winddown.dev/winddown/state"
+)
+
+// Config is what a Provisioner needs.
+type Config struct {
+	Cluster *rest.Config
+	// AgentImage is winddown's image, for the init container.
+	AgentImage string
+	Registerer prometheus.Registerer
+	Log        *slog.Logger
+}
+
+func (c Config) validate() error {
+	if c.Cluster == nil || c.AgentImage == "" || c.Registerer == nil || c.Log == nil {
+		return errors.NotValidf("an incomplete provisioner configuration")
+	}
+	return nil
+}
+
+// Provisioner is the worker that keeps a worker running for each application, so
+// that one which is stuck slows no other.
+type Provisioner struct {
+	catacomb catacomb.Catacomb
+	config   Config
+	api      clients
+	caches   *caches
+	metrics  *metrics
+	runner   *worker.Runner
+	events   record.EventRecorder
+
+	// changes queues the applications that events concern, for loop to pass on.
+	changes workqueue.TypedInterface[types.NamespacedName]
+	workers map[types.NamespacedName]chan<- struct{}
+}
+
+// New starts a Provisioner. Only the leading controller may run one.
+func New(config Config) (*Provisioner, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	api, err := newClients(config.Cluster)
+	if err != nil {
+		return nil, errors.Annotate(err, "cannot make an API client")
+	}
+	p := &Provisioner{
+		config:  config,
+		api:     api,
+		changes: workqueue.NewTyped[types.NamespacedName](),
+		workers: map[types.NamespacedName]chan<- struct{}{},
+		runner: worker.NewRunner(worker.RunnerParams{
+			IsFatal: func(error) bool { return false },
+			Logger:  workerlog.Logger{Log: config.Log},
+		}),
+	}
+	p.caches = newCaches(api, p.changes.Add)
+	p.metrics = newMetrics(config.Registerer, p.caches)
+	err = catacomb.Invoke(catacomb.Plan{Site: &p.catacomb, Work: p.loop, Init: []worker.Worker{p.runner}})
+	return p, errors.Trace(err)
+}
+
+func newClients(cluster *rest.Config) (api clients, err error) {
+	if api.store, err = state.NewStore(cluster); err != nil {
+		return api, err
+	}
+	if api.kube, err = kubernetes.NewForConfig(cluster); err != nil {
+		return api, err
+	}
+	api.metadata, err = metadata.NewForConfig(cluster)
+	return api, err
+}
+
+// Kill asks the worker to stop.
+func (p *Provisioner) Kill() { p.catacomb.Kill(nil) }
+
+// Wait waits for the worker to stop.
+func (p *Provisioner) Wait() error { return p.catacomb.Wait() }
+
+func (p *Provisioner) loop() error {
+	ctx, cancel := context.WithCancel(p.catacomb.Context(context.Background()))
+	defer cancel()
+	context.AfterFunc(ctx, p.changes.ShutDown)
+
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: p.api.kube.CoreV1().Events("")})
+	p.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "winddown"})
+
+	if !p.caches.start(ctx) {
+		return p.catacomb.ErrDying()
+	}
+
+	for {
+		key, stopped := p.changes.Get()
+		if stopped || ctx.Err() != nil {
+			return p.catacomb.ErrDying()
+		}
+		if err := p.dispatch(key); err != nil && ctx.Err() == nil {
+			return errors.Annotatef(err, "application %s", key)
+		}
+		p.changes.Done(key)
+	}
+}
+
+// dispatch starts, wakes or stops an application's worker.
+func (p *Provisioner) dispatch(key types.NamespacedName) error {
+	changed, running := p.workers[key]
+	switch managed := p.caches.manages(key); {
+	case managed && running:
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	case managed:
+		return p.startWorker(key)
+	case running:
+		delete(p.workers, key)
+		return p.runner.StopAndRemoveWorker(key.String(), p.catacomb.Dying())
+	}
+	return nil
+}
+
+func (p *Provisioner) startWorker(key types.NamespacedName) error {
+	changed := make(chan struct{}, 1)
+	p.workers[key] = changed
+	return p.runner.StartWorker(key.String(), func() (worker.Worker, error) {
+		w := &applicationWorker{
+			reader:  reader{key: key, api: p.api, caches: p.caches, agentImage: p.config.AgentImage},
+			changed: changed,
+			events:  p.events,
+			metrics: p.metrics,
+			log:     p.config.Log.With("namespace", key.Namespace, "application", key.Name),
+		}
+		w.tomb.Go(w.loop)
+		return w, nil
+	})
+}

@@ -1,0 +1,171 @@
+package provisioner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// snapshot is all that a decision about one application depends on. Its objects
+// may be a cache's own, and must not be changed.
+type snapshot struct {
+	key types.NamespacedName
+	// app is nil if the Application has gone and left something behind.
+	app *state.Application
+	// set is nil if there is no StatefulSet, or if it is being deleted.
+	set   *appsv1.StatefulSet
+	units map[state.Ordinal]*state.Unit
+	pods  map[state.Ordinal]*corev1.Pod
+	// claims has the namespace's volume claims by name.
+	claims map[string]*metav1.ObjectMeta
+	hooks  hooks
+
+	// configMaps, role and binding are those that winddown made for the application.
+	configMaps []*metav1.ObjectMeta
+	role       *rbacv1.Role
+	binding    *rbacv1.RoleBinding
+
+	namespaceUID types.UID
+	agentImage   string
+	now          time.Time
+}
+
+func (s *snapshot) releasing() bool { return s.app == nil || s.app.DeletionTimestamp != nil }
+
+// first returns the lowest ordinal.
+func (s *snapshot) first() state.Ordinal {
+	if s.set == nil || s.set.Spec.Ordinals == nil {
+		return 0
+	}
+	return state.Ordinal(s.set.Spec.Ordinals.Start)
+}
+
+func (s *snapshot) replicas() int32 { return ptr.Deref(s.set.Spec.Replicas, 1) }
+
+func (s *snapshot) scale() int32 {
+	if s.app != nil && s.app.Spec.Scale != nil {
+		return *s.app.Spec.Scale
+	}
+	if s.set != nil {
+		return s.replicas()
+	}
+	return 0
+}
+
+// ordinals returns the first n ordinals.
+func (s *snapshot) ordinals(n int32) []state.Ordinal {
+	ordinals := make([]state.Ordinal, n)
+	for i := range ordinals {
+		ordinals[i] = s.first() + state.Ordinal(i)
+	}
+	return ordinals
+}
+
+// countTo returns how many replicas it takes to reach the ordinal.
+func (s *snapshot) countTo(o state.Ordinal) int32 { return int32(o-s.first()) + 1 }
+
+func (s *snapshot) wanted(o state.Ordinal) bool { return o >= s.first() && s.countTo(o) <= s.scale() }
+func (s *snapshot) inRange(o state.Ordinal) bool {
+	return o >= s.first() && s.countTo(o) <= s.replicas()
+}
+
+func (s *snapshot) ordered() bool {
+	return s.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+}
+
+// settled reports whether the StatefulSet controller has acted on the latest spec.
+func (s *snapshot) settled() bool { return s.set.Status.ObservedGeneration >= s.set.Generation }
+
+func (s *snapshot) gated() bool { return layout.HasGate(&s.set.Spec.Template.Spec) }
+
+// unitsWhere returns the units that match, from the highest ordinal down.
+func (s *snapshot) unitsWhere(match func(*state.Unit) bool) []*state.Unit {
+	var units []*state.Unit
+	for _, unit := range s.units {
+		if match(unit) {
+			units = append(units, unit)
+		}
+	}
+	slices.SortFunc(units, func(a, b *state.Unit) int { return cmp.Compare(b.Spec.Ordinal, a.Spec.Ordinal) })
+	return units
+}
+
+func anyLife(*state.Unit) bool  { return true }
+func alive(u *state.Unit) bool  { return u.Spec.Life == state.Alive }
+func dying(u *state.Unit) bool  { return u.Spec.Life == state.Dying }
+func dead(u *state.Unit) bool   { return u.Spec.Life == state.Dead }
+func doomed(u *state.Unit) bool { return !alive(u) }
+
+func (s *snapshot) survives(u *state.Unit) bool { return alive(u) && s.wanted(u.Spec.Ordinal) }
+func (s *snapshot) surplus(u *state.Unit) bool  { return alive(u) && !s.wanted(u.Spec.Ordinal) }
+
+// podOrdinals returns the ordinals that have a pod, lowest first.
+func (s *snapshot) podOrdinals() []state.Ordinal { return slices.Sorted(maps.Keys(s.pods)) }
+
+// occupant returns the pod at the ordinal, if it may have run the workload.
+func (s *snapshot) occupant(o state.Ordinal) *corev1.Pod {
+	pod, unit := s.pods[o], s.units[o]
+	if pod == nil || layout.BeforeGate(pod) && (unit == nil || !unit.RunsIn(pod.UID)) {
+		return nil
+	}
+	return pod
+}
+
+// held returns the pod at the ordinal, if the gate holds it for want of a unit.
+func (s *snapshot) held(o state.Ordinal) *corev1.Pod {
+	if unit := s.units[o]; s.occupant(o) != nil || unit != nil && !unit.Finished() {
+		return nil
+	}
+	return s.pods[o]
+}
+
+// storageNames returns the names of the set's volume claim templates.
+func storageNames(set *appsv1.StatefulSet) []string {
+	var names []string
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		names = append(names, template.Name)
+	}
+	return names
+}
+
+// claimsOf returns those of the named storage's claims at the ordinal that exist.
+func (s *snapshot) claimsOf(o state.Ordinal, storage ...string) []*metav1.ObjectMeta {
+	var claims []*metav1.ObjectMeta
+	for _, name := range storage {
+		if claim := s.claims[claimName(name, s.key.Name, o)]; claim != nil {
+			claims = append(claims, claim)
+		}
+	}
+	return claims
+}
+
+func claimName(storage, application string, o state.Ordinal) string {
+	return storage + "-" + o.PodName(application)
+}
+
+func (s *snapshot) roster() state.Roster {
+	return state.Roster{
+		PlannedUnits: s.scale(),
+		Survivors:    ordinalsOf(s.unitsWhere(s.survives)),
+		Departing:    ordinalsOf(s.unitsWhere(func(u *state.Unit) bool { return !s.survives(u) })),
+	}
+}
+
+func ordinalsOf(units []*state.Unit) state.Ordinals {
+	ordinals := make([]state.Ordinal, len(units))
+	for i, unit := range units {
+		ordinals[i] = unit.Spec.Ordinal
+	}
+	return state.NewOrdinals(ordinals...)
+}

@@ -1,0 +1,190 @@
+package provisioner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// standing is the one condition that is true of an application, and why.
+type standing struct {
+	condition       state.ConditionType
+	reason, message string
+}
+
+func reconciling(reason, format string, args ...any) standing {
+	return standing{state.Reconciling, reason, fmt.Sprintf(format, args...)}
+}
+
+func stalled(reason, format string, args ...any) standing {
+	return standing{state.Stalled, reason, fmt.Sprintf(format, args...)}
+}
+
+// standing names what is being waited for, when plan has nothing to do.
+func (s *snapshot) standing() standing {
+	switch {
+	case s.releasing() && (s.set == nil || len(s.unitsWhere(doomed)) == 0):
+		return s.releaseStanding()
+	case s.releasing():
+		return s.batchStanding()
+	case s.set == nil:
+		return stalled("NoStatefulSet", "there is no StatefulSet %q in namespace %q: create it, and winddown will adopt it", s.key.Name, s.key.Namespace)
+	case s.problem() != nil:
+		return stalled("Misconfigured", "%v", s.problem())
+	}
+	standing := s.scaleStanding()
+	if held := s.heldPods(); len(held) > 0 {
+		standing.message += fmt.Sprintf("; held in init beyond the scale of %d: %s (a rollout cannot pass them: raise the scale, or lower the StatefulSet's replicas)",
+			s.scale(), some(held))
+	}
+	return standing
+}
+
+func (s *snapshot) scaleStanding() standing {
+	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return u.Status.Problem != "" && u.OnPinnedHooks() && !u.Finished() }) {
+		return stalled("BadHooks", "%s %s", unit.UnitName(), unit.Activity())
+	}
+	if len(s.unitsWhere(doomed)) > 0 {
+		standing := s.batchStanding()
+		if queued := len(s.unitsWhere(s.surplus)) > 0 || len(s.unitsWhere(s.survives)) < int(s.scale()); queued {
+			standing.message += fmt.Sprintf("; then on to a scale of %d", s.scale())
+		}
+		return standing
+	}
+	batch, _ := s.nextBatch()
+	for _, unit := range batch {
+		if why := s.unfit(unit); why != "" {
+			return reconciling("Checking", "waiting to tear down %s, which %s: %s", unit.UnitName(), why, s.doing(unit))
+		}
+	}
+	if unready := s.unitsWhere(func(u *state.Unit) bool { return s.doing(u) != "" }); len(unready) > 0 {
+		return reconciling("Starting", "%s", s.waitingFor(s.mostTelling(unready), len(unready)))
+	}
+	if len(s.units) != int(s.scale()) {
+		return reconciling("Scaling", "moving from %d units to %d", len(s.units), s.scale())
+	}
+	return standing{state.Ready, "AtScale", fmt.Sprintf("%d of %d units are ready", len(s.units), s.scale())}
+}
+
+func (s *snapshot) batchStanding() standing {
+	if units := s.unitsWhere(dying); len(units) > 0 {
+		return reconciling("TearingDown", "%s", s.waitingFor(s.mostTelling(units), len(units)))
+	}
+	units := s.unitsWhere(dead)
+	return reconciling("Removing", "%s", s.waitingFor(units[0], len(units)))
+}
+
+func (s *snapshot) releaseStanding() standing {
+	pods := s.podsWithAgent()
+	if len(pods) == 0 || s.set == nil {
+		return reconciling("Releasing", "waiting for every pod to be without the agent")
+	}
+	o := pods[len(pods)-1]
+	return reconciling("Releasing", "waiting for pod %s to restart without the agent%s", o.PodName(s.key.Name), s.rolloutObstacle(o))
+}
+
+// mostTelling picks the unit that best explains a wait: one whose hook fails,
+// else one that has a pod with the gate, else the highest.
+func (s *snapshot) mostTelling(units []*state.Unit) *state.Unit {
+	for _, telling := range []func(*state.Unit) bool{
+		func(u *state.Unit) bool { return u.Status.Hook != nil && u.Status.Hook.Failures > 0 },
+		func(u *state.Unit) bool {
+			pod := s.pods[u.Spec.Ordinal]
+			return pod != nil && layout.HasGate(&pod.Spec)
+		},
+	} {
+		if i := slices.IndexFunc(units, telling); i >= 0 {
+			return units[i]
+		}
+	}
+	return units[0]
+}
+
+func (s *snapshot) waitingFor(u *state.Unit, count int) string {
+	message := fmt.Sprintf("waiting for %s: %s", u.UnitName(), s.doing(u))
+	if count > 1 {
+		message += fmt.Sprintf(" (and for %d more)", count-1)
+	}
+	return message
+}
+
+// doing says what a unit is busy with, or nothing if it is simply serving.
+func (s *snapshot) doing(u *state.Unit) string {
+	o := u.Spec.Ordinal
+	switch pod := s.pods[o]; {
+	case dead(u) && !s.vacated(o):
+		return fmt.Sprintf("it is dead, and pod %s has yet to go", u.Name)
+	case dead(u) && len(u.Spec.Teardown.DeleteClaims) > 0:
+		return "it is dead, and its volume claims have yet to go"
+	case u.Finished():
+		return u.Activity()
+	case pod == nil:
+		return fmt.Sprintf("pod %s does not exist%s", u.Name, s.orderObstacle(o))
+	case pod.DeletionTimestamp != nil:
+		return fmt.Sprintf("pod %s is being replaced", u.Name)
+	case !layout.HasGate(&pod.Spec):
+		return fmt.Sprintf("pod %s must restart once, to get the agent%s", u.Name, s.rolloutObstacle(o))
+	case layout.Trouble(pod) != "":
+		return fmt.Sprintf("pod %s cannot run (%s)", u.Name, layout.Trouble(pod))
+	case !u.RunsIn(pod.UID):
+		return fmt.Sprintf("pod %s is starting", u.Name)
+	case u.Activity() == "" && !layout.IsReady(pod):
+		return fmt.Sprintf("pod %s is not ready", u.Name)
+	default:
+		return u.Activity()
+	}
+}
+
+// orderObstacle names the pod that keeps an OrderedReady set from reaching the ordinal.
+func (s *snapshot) orderObstacle(o state.Ordinal) string {
+	for lower := s.first(); lower < o && s.ordered(); lower++ {
+		if !layout.IsReady(s.pods[lower]) {
+			return fmt.Sprintf(", and an OrderedReady StatefulSet creates no pod above %s until that is ready", lower.PodName(s.key.Name))
+		}
+	}
+	return ""
+}
+
+// rolloutObstacle says why the StatefulSet will not restart the pod by itself.
+func (s *snapshot) rolloutObstacle(o state.Ordinal) string {
+	strategy := s.set.Spec.UpdateStrategy
+	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		return ", and the update strategy is OnDelete: delete the pod"
+	}
+	if partition := ptr.Deref(cmp.Or(strategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0); s.countTo(o) <= partition {
+		return fmt.Sprintf(", and it is below the rollout's partition of %d: lower the partition", partition)
+	}
+	for _, other := range slices.Backward(s.podOrdinals()) {
+		if (other > o || s.ordered()) && !layout.IsReady(s.pods[other]) {
+			return fmt.Sprintf(", and the rollout waits for %s to be ready", other.PodName(s.key.Name))
+		}
+	}
+	return ""
+}
+
+// heldPods returns the pods that exist only because someone raised the replicas.
+func (s *snapshot) heldPods() []string {
+	var names []string
+	for _, o := range s.podOrdinals() {
+		if pod := s.held(o); pod != nil && s.units[o] == nil && !s.wanted(o) && s.inRange(o) {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
+}
+
+// some lists a few names, and counts the rest.
+func some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,63 @@
+package provisioner
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/internal/plain"
+	"winddown.dev/winddown/state"
+)
+
+const (
+	maxMessage  = 4096
+	maxWarnings = 20
+)
+
+// status returns the Application's status, given what went wrong in the last pass.
+func (s *snapshot) status(failure error) state.ApplicationStatus {
+	status := *s.app.Status.DeepCopy()
+	status.ObservedGeneration = s.app.Generation
+	status.Replicas = int32(len(s.units))
+	status.Roster = s.roster()
+	status.Warnings = s.warnings()
+	if s.set != nil {
+		status.Selector = metav1.FormatLabelSelector(s.set.Spec.Selector)
+		if s.hooks.err == nil {
+			status.HookRevision = s.hooks.source.Revision
+		}
+	}
+
+	standing := s.standing()
+	if failure != nil {
+		standing = reconciling("Retrying", "%v; trying again", failure)
+	}
+	for _, kind := range []state.ConditionType{state.Ready, state.Reconciling, state.Stalled} {
+		condition := metav1.Condition{
+			Type:               string(kind),
+			Status:             metav1.ConditionFalse,
+			Reason:             standing.reason,
+			ObservedGeneration: s.app.Generation,
+			LastTransitionTime: metav1.NewTime(s.now),
+		}
+		if kind == standing.condition {
+			condition.Status = metav1.ConditionTrue
+		}
+		if kind == standing.condition || kind == state.Ready {
+			condition.Message = plain.Clip(plain.Line(standing.message), maxMessage)
+		}
+		meta.SetStatusCondition(&status.Conditions, condition)
+	}
+	return status
+}
+
+func (s *snapshot) warnings() []string {
+	warnings := slices.Clone(s.hooks.warnings)
+	for _, unit := range s.unitsWhere(alive) {
+		if warning := unit.Status.Warning; warning != "" && !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings[:min(len(warnings), maxWarnings)]
+}

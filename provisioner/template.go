@@ -1,0 +1,151 @@
+package provisioner
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// partsAnnotation holds a digest of the parts that were last put in a template.
+// The parts themselves cannot be compared, because the API server fills in
+// defaults and other admission plugins may rewrite them.
+const partsAnnotation = "winddown.dev/parts"
+
+// renderTemplate keeps winddown's parts in the template, in step with the
+// lending container.
+func renderTemplate(s *snapshot) []action {
+	template := &s.set.Spec.Template
+	parts, err := newPodParts(&template.Spec, s.app.Spec.Hooks, s.agentImage)
+	if err != nil || parts.areIn(template, s.key.Name) {
+		return nil
+	}
+	return []action{patchTemplate{s.set, parts}}
+}
+
+func (p *podParts) digest() string {
+	encoded, _ := json.Marshal(p) // API types always encode.
+	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+}
+
+func (p *podParts) areIn(template *corev1.PodTemplateSpec, application string) bool {
+	spec := &template.Spec
+	return template.Annotations[partsAnnotation] == p.digest() &&
+		template.Labels[state.ApplicationLabel] == application &&
+		slices.IndexFunc(spec.InitContainers, isGate) == gatePosition(spec.InitContainers) &&
+		slices.ContainsFunc(spec.Containers, isAgent) &&
+		len(indexes(spec.Volumes, isOurVolume)) == len(p.Volumes)
+}
+
+func hasParts(template *corev1.PodTemplateSpec) bool {
+	return layout.HasGate(&template.Spec) || slices.ContainsFunc(template.Spec.Containers, isAgent)
+}
+
+func isGate(c corev1.Container) bool   { return c.Name == layout.InitContainer }
+func isAgent(c corev1.Container) bool  { return c.Name == layout.AgentContainer }
+func isOurVolume(v corev1.Volume) bool { return v.Name == runVolume || v.Name == identityVolume }
+
+// gatePosition is before every init container that could touch the data, but
+// after leading native sidecars, such as a proxy that the API is reached through.
+func gatePosition(initContainers []corev1.Container) int {
+	position := 0
+	for _, container := range slices.DeleteFunc(slices.Clone(initContainers), isGate) {
+		if !ptr.Equal(container.RestartPolicy, new(corev1.ContainerRestartPolicyAlways)) {
+			break
+		}
+		position++
+	}
+	return position
+}
+
+// jsonPatch is a list of RFC 6902 operations. Server-side apply cannot place a
+// list item without owning its neighbours, and an update would drop fields that
+// this version of client-go does not know.
+type jsonPatch []patchOperation
+
+type patchOperation struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+func add[T any](path string, value T) patchOperation {
+	encoded, _ := json.Marshal(value) // API types always encode.
+	return patchOperation{"add", path, encoded}
+}
+
+// templatePatch replaces winddown's parts of the set's template, or with nil
+// parts takes them out. It applies only to the version of the set that was seen.
+func templatePatch(set *appsv1.StatefulSet, parts *podParts) jsonPatch {
+	const at = "/spec/template"
+	template, spec := &set.Spec.Template, &set.Spec.Template.Spec
+	var (
+		label, digest string
+		gate, agent   []corev1.Container
+		volumes       []corev1.Volume
+	)
+	if parts != nil {
+		label, digest = set.Name, parts.digest()
+		gate, agent, volumes = []corev1.Container{parts.Gate}, []corev1.Container{parts.Agent}, parts.Volumes
+	}
+	return slices.Concat(
+		jsonPatch{add("/metadata/resourceVersion", set.ResourceVersion)},
+		patchKey(at+"/metadata/labels", template.Labels, state.ApplicationLabel, label),
+		patchKey(at+"/metadata/annotations", template.Annotations, partsAnnotation, digest),
+		patchList(at+"/spec/initContainers", spec.InitContainers, isGate, gatePosition(spec.InitContainers), gate),
+		patchList(at+"/spec/containers", spec.Containers, isAgent, len(spec.Containers), agent),
+		patchList(at+"/spec/volumes", spec.Volumes, isOurVolume, len(spec.Volumes), volumes),
+	)
+}
+
+// patchKey sets a key of a map, or removes it if the value is empty.
+func patchKey(path string, existing map[string]string, key, value string) jsonPatch {
+	keyPath := path + "/" + strings.ReplaceAll(key, "/", "~1")
+	_, present := existing[key]
+	switch {
+	case value == "" && present:
+		return jsonPatch{{Op: "remove", Path: keyPath}}
+	case value == "":
+		return nil
+	case len(existing) == 0:
+		return jsonPatch{add(path, map[string]string{key: value})}
+	default:
+		return jsonPatch{add(keyPath, value)}
+	}
+}
+
+// patchList removes our items from a list, and inserts the new ones at the
+// position, or at the end if that comes first.
+func patchList[T any](path string, existing []T, ours func(T) bool, position int, items []T) jsonPatch {
+	if len(existing) == 0 && len(items) > 0 {
+		return jsonPatch{add(path, items)}
+	}
+	var patch jsonPatch
+	old := indexes(existing, ours)
+	for _, i := range slices.Backward(old) {
+		patch = append(patch, patchOperation{Op: "remove", Path: fmt.Sprintf("%s/%d", path, i)})
+	}
+	position = min(position, len(existing)-len(old))
+	for i, item := range items {
+		patch = append(patch, add(fmt.Sprintf("%s/%d", path, position+i), item))
+	}
+	return patch
+}
+
+func indexes[T any](items []T, match func(T) bool) []int {
+	var found []int
+	for i, item := range items {
+		if match(item) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
