@@ -33,7 +33,7 @@ func (s *snapshot) ranBefore(o state.Ordinal) bool {
 	if s.gated() {
 		return false
 	}
-	if storage := storageNames(s.set); len(storage) > 0 {
+	if storage := StorageNames(s.set); len(storage) > 0 {
 		return len(s.claimsOf(o, storage...)) > 0
 	}
 	return s.set.CreationTimestamp.Before(&s.app.CreationTimestamp)

@@ -79,7 +79,7 @@ func collectRevisions(s *snapshot) []action {
 // informUnits passes on to each unit what has changed around it.
 func informUnits(s *snapshot) []action {
 	var actions []action
-	roster, storage := s.roster(), storageNames(s.set)
+	roster, storage := s.roster(), StorageNames(s.set)
 	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() }) {
 		// A dying unit follows the ConfigMap until it has drained, so a hook that
 		// is applied a moment after the scale still runs. From then on it is pinned.

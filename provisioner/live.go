@@ -52,7 +52,7 @@ type hookInputs struct {
 }
 
 func newHookInputs(s *snapshot, configMapVersion string) hookInputs {
-	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, storageNames(s.set)}
+	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, StorageNames(s.set)}
 }
 
 func (a hookInputs) equal(b hookInputs) bool {

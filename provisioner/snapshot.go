@@ -130,8 +130,8 @@ func (s *snapshot) held(o state.Ordinal) *corev1.Pod {
 	return s.pods[o]
 }
 
-// storageNames returns the names of the set's volume claim templates.
-func storageNames(set *appsv1.StatefulSet) []string {
+// StorageNames returns the names of the set's volume claim templates.
+func StorageNames(set *appsv1.StatefulSet) []string {
 	var names []string
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		names = append(names, template.Name)

@@ -54,7 +54,7 @@ func settleStorage(s *snapshot, u *state.Unit) (actions []action, done bool) {
 // storageFor describes the volumes that a unit at the ordinal will find.
 func (s *snapshot) storageFor(o state.Ordinal) []state.Storage {
 	var storage []state.Storage
-	for _, name := range storageNames(s.set) {
+	for _, name := range StorageNames(s.set) {
 		reused := slices.ContainsFunc(s.claimsOf(o, name), func(claim *metav1.ObjectMeta) bool {
 			// What is older than the Application has a past that winddown cannot know.
 			return claim.DeletionTimestamp == nil &&

@@ -1,0 +1,83 @@
+IMAGE   ?= local.test/winddown:dev
+ARCH    ?= $(shell go env GOARCH)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# RUN picks end-to-end tests by name: make e2e RUN=TestAdopt
+RUN     ?= .
+
+CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
+LINT_VERSION   := 2.12.2
+LINT_DIR       := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/winddown/golangci-lint-$(LINT_VERSION)
+
+# Every build but the race detector's has these settings, so they share a cache.
+export CGO_ENABLED := 0
+export GOFLAGS     := $(shell go env GOFLAGS) -trimpath
+BUILD := go build -ldflags '-s -w -X winddown.dev/winddown/internal/version.stamp=$(VERSION)'
+ROOT  := dist/root-$(ARCH)
+PACK  := go run ./internal/tools/image -root $(ROOT) -arch $(ARCH) -tag '$(IMAGE)'
+
+.PHONY: build image push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit e2e lint generate clean
+.NOTPARALLEL:
+
+build: ## Build bin/winddown
+	$(BUILD) -o bin/ ./cmd/winddown
+
+binaries:
+	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o $(ROOT)/bin/ ./cmd/winddown-controller ./cmd/winddown-agent
+
+image: binaries ## Write dist/winddown.tar, tagged IMAGE
+	$(PACK) -output dist/winddown.tar
+
+push: binaries ## Send the image to the registry that IMAGE names
+	$(if $(filter file,$(origin IMAGE)),$(error name the destination: make push IMAGE=registry.example/winddown:v1))
+	$(PACK)
+
+sandbox-tool:
+	@$(BUILD) -o bin/ ./internal/tools/sandbox
+	@bin/sandbox check
+
+demo: sandbox-tool build image ## Shrink a Redis Cluster in a throwaway sandbox
+	@bin/sandbox run -redis -load dist/winddown.tar -- \
+		env CONTEXT=sandbox IMAGE='$(IMAGE)' REDIS_IMAGE=local.test/redis:debian examples/redis/demo.sh
+
+demo-on: build ## Run the demo on the existing cluster that CONTEXT names
+	$(if $(CONTEXT),,$(error name a kubeconfig context: make demo-on CONTEXT=kind-kind))
+	@CONTEXT='$(CONTEXT)' IMAGE='$(IMAGE)' examples/redis/demo.sh
+
+sandbox: sandbox-tool build image ## Leave a sandbox up, with winddown installed
+	@bin/sandbox up -redis -load dist/winddown.tar
+	@bin/sandbox exec -- bin/winddown install --image '$(IMAGE)'
+	@echo 'Enter it with "bin/sandbox exec -- bash", and end it with "make sandbox-down".'
+
+sandbox-down: sandbox-tool
+	@bin/sandbox down
+
+test: unit e2e ## Run every test
+
+unit:
+	CGO_ENABLED=1 go test -race ./...
+
+e2e: sandbox-tool build image
+	go test -c -tags e2e -o bin/e2e.test ./tests
+	cd tests && ../bin/sandbox run -redis -load ../dist/winddown.tar -- \
+		../bin/e2e.test -test.v -test.parallel 6 -test.timeout 20m -test.run '$(RUN)' -image '$(IMAGE)'
+
+lint: $(LINT_DIR)/bin/golangci-lint ## Check formatting, types and style
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go build ./...
+	go vet -tags e2e ./...
+	$< run
+
+# conda-forge's build takes seconds to install, and building it takes minutes.
+$(LINT_DIR)/bin/golangci-lint:
+	@echo 'installing golangci-lint $(LINT_VERSION) into $(LINT_DIR)'
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix $(LINT_DIR) --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION); \
+	else \
+		GOBIN=$(LINT_DIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); \
+	fi
+
+generate: ## Rewrite the CRDs and deep-copy methods from the types in state/
+	$(CONTROLLER_GEN) object crd paths=./state output:crd:dir=deploy/crds
+
+clean:
+	rm -rf bin dist

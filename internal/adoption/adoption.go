@@ -1,0 +1,183 @@
+// Package adoption puts a StatefulSet under winddown's care. Everything is
+// checked before anything is changed.
+package adoption
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
+
+	"winddown.dev/winddown/internal/hookfile"
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/provisioner"
+	"winddown.dev/winddown/state"
+)
+
+// Request names a StatefulSet and its hooks.
+type Request struct {
+	Application string
+	// Files are stored in a ConfigMap, which then takes the place of Hooks.ConfigMap.
+	Files state.HookFiles
+	Hooks state.HooksSpec
+}
+
+// Plan is a request that has been checked.
+type Plan struct {
+	// Restarts is how many pods will restart.
+	Restarts int
+	// Again is true if the application exists, and only its hooks will change.
+	Again bool
+	// Hooks are the names of the hooks that were found.
+	Hooks []string
+	// Revision is the name that those hooks will be frozen under.
+	Revision string
+	Warnings []string
+
+	scope     *scope.Scope
+	wanted    *state.Application
+	configMap *corev1.ConfigMap
+}
+
+// Prepare checks a request, and changes nothing.
+func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, error) {
+	plan := &Plan{scope: in}
+	switch app, err := in.Application(ctx, request.Application); {
+	case errors.Is(err, errors.NotFound):
+		plan.wanted = &state.Application{ObjectMeta: metav1.ObjectMeta{Name: request.Application}}
+	case err != nil:
+		return nil, err
+	case app.DeletionTimestamp != nil:
+		return nil, scope.Errorf(errors.NotValid, `it is still being deleted: wait until "winddown status" no longer lists it`)
+	default:
+		plan.Again, plan.wanted = true, app
+	}
+
+	set, err := in.Kube.AppsV1().StatefulSets(in.Namespace).Get(ctx, request.Application, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, scope.Errorf(errors.NotFound, `no such StatefulSet in namespace %q: check "kubectl get statefulsets", and --namespace`, in.Namespace)
+	} else if err != nil {
+		return nil, scope.Explain(err)
+	}
+	plan.mergeHooks(request, set)
+	if err := provisioner.CheckStatefulSet(set, plan.wanted.Spec); err != nil {
+		return nil, errors.WithType(err, errors.NotValid)
+	}
+	if err := plan.checkHooks(ctx, request.Files, set); err != nil {
+		return nil, err
+	}
+	plan.warnOfRollout(set)
+	if !plan.Again {
+		_, err = in.Store.Applications(in.Namespace).Create(ctx, plan.wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	}
+	return plan, scope.Explain(err)
+}
+
+func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
+	hooks := &p.wanted.Spec.Hooks
+	before := *hooks
+	hooks.ConfigMap, hooks.Path = request.Hooks.ConfigMap, request.Hooks.Path
+	if request.Files != nil {
+		hooks.ConfigMap = request.Application + "-hooks"
+	}
+	if request.Hooks.Container != "" {
+		hooks.Container = request.Hooks.Container
+	}
+	if request.Hooks.Image != "" {
+		hooks.Image = request.Hooks.Image
+	}
+	if !p.Again || hooks.Container != before.Container || hooks.Image != before.Image {
+		p.Restarts = int(ptr.Deref(set.Spec.Replicas, 1))
+	}
+}
+
+func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles, set *appsv1.StatefulSet) error {
+	name := p.wanted.Spec.Hooks.ConfigMap
+	if name == "" {
+		return nil
+	}
+	existing, err := p.scope.Kube.CoreV1().ConfigMaps(p.scope.Namespace).Get(ctx, name, metav1.GetOptions{})
+	switch absent := apierrors.IsNotFound(err); {
+	case err != nil && !absent:
+		return scope.Explain(err)
+	case files == nil && absent:
+		return scope.Errorf(errors.NotFound, "there is no ConfigMap %q in namespace %q: create it, or use --hooks DIR", name, p.scope.Namespace)
+	case files == nil:
+		files = state.HookFilesOf(existing)
+	case absent:
+		p.configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: state.Labels(set.Name)}}
+	case state.Manages(set.Name, existing.Labels):
+		p.configMap = existing
+	default:
+		return scope.Errorf(errors.AlreadyExists, "ConfigMap %q exists, and winddown did not create it: use it with --hooks-configmap, or rename it", name)
+	}
+
+	files = hookfile.Clean(files)
+	storage := provisioner.StorageNames(set)
+	if p.Warnings, err = hookfile.Check(files, storage); err != nil {
+		return errors.WithType(err, errors.NotValid)
+	}
+	for _, hook := range hookfile.Names(storage) {
+		if _, ok := files[hook]; ok {
+			p.Hooks = append(p.Hooks, hook)
+		}
+	}
+	p.Revision = files.Revision(set.Name)
+	if p.configMap != nil {
+		files.Fill(p.configMap)
+	}
+	return nil
+}
+
+func (p *Plan) warnOfRollout(set *appsv1.StatefulSet) {
+	const consequence = ", so some pods will not restart by themselves, and a pod cannot be torn down until it has"
+	switch strategy := set.Spec.UpdateStrategy; {
+	case p.Restarts == 0:
+	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
+		p.Warnings = append(p.Warnings, "the update strategy is OnDelete"+consequence)
+	case strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0:
+		p.Warnings = append(p.Warnings, fmt.Sprintf("the rollout has a partition of %d%s", *strategy.RollingUpdate.Partition, consequence))
+	}
+}
+
+// Commit stores the hooks and then the Application, which it returns.
+func (p *Plan) Commit(ctx context.Context) (app *state.Application, err error) {
+	configMaps := p.scope.Kube.CoreV1().ConfigMaps(p.scope.Namespace)
+	switch {
+	case p.configMap == nil:
+	case p.configMap.ResourceVersion == "":
+		_, err = configMaps.Create(ctx, p.configMap, metav1.CreateOptions{})
+	default:
+		_, err = configMaps.Update(ctx, p.configMap, metav1.UpdateOptions{})
+	}
+	if err != nil {
+		return nil, errors.Annotate(scope.Explain(err), "cannot store the hooks")
+	}
+	if p.Again {
+		return p.changeHooks(ctx)
+	}
+	app, err = p.scope.Store.Applications(p.scope.Namespace).Create(ctx, p.wanted, metav1.CreateOptions{})
+	return app, scope.Explain(err)
+}
+
+// changeHooks reads the Application again, because its status moves while the
+// user is being asked.
+func (p *Plan) changeHooks(ctx context.Context) (app *state.Application, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		seen, err := p.scope.Application(ctx, p.wanted.Name)
+		if err != nil {
+			return err
+		}
+		wanted := seen.DeepCopy()
+		wanted.Spec.Hooks = p.wanted.Spec.Hooks
+		app, err = p.scope.Store.Applications(p.scope.Namespace).Swap(ctx, seen, wanted)
+		return err
+	})
+	return app, scope.Explain(err)
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"winddown.dev/winddown/internal/adoption"
+	"winddown.dev/winddown/internal/hookfile"
+)
+
+type adoptOptions struct {
+	request adoption.Request
+	dir     string
+	yes     bool
+	waitOptions
+}
+
+func newAdopt(e *env) *cobra.Command {
+	var o adoptOptions
+	hooks := &o.request.Hooks
+	cmd := &cobra.Command{
+		Use:   "adopt APP --hooks DIR",
+		Short: "Put a StatefulSet under winddown's care",
+		Long: `Put the StatefulSet named APP under winddown's care. Its pods restart once, in
+the StatefulSet's usual way, to get the agent that runs their hooks.
+
+Run it again to replace the hooks. That restarts no pod.`,
+		Example: `  winddown adopt db --hooks ./hooks
+  winddown adopt db --hooks-configmap db-teardown --container postgres --yes --wait`,
+		Args: argCount(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.request.Application = args[0]
+			if sources := len(slices.DeleteFunc([]string{o.dir, hooks.ConfigMap, hooks.Path}, isEmpty)); sources != 1 {
+				return usageError(cmd, "say where the hooks are, with one of --hooks, --hooks-configmap and --hooks-path")
+			}
+			if err := o.check(cmd); err != nil {
+				return err
+			}
+			return o.run(cmd.Context(), e)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.dir, "hooks", "", "a folder of hooks, to store in the ConfigMap APP-hooks")
+	flags.StringVar(&hooks.ConfigMap, "hooks-configmap", "", "a ConfigMap of hooks that you manage yourself")
+	flags.StringVar(&hooks.Path, "hooks-path", "", "a folder of hooks in the hook image")
+	flags.StringVarP(&hooks.Container, "container", "c", "", "the container that lends hooks its image, environment, mounts and user (default: the first)")
+	flags.StringVar(&hooks.Image, "hooks-image", "", "run hooks in this image instead of the container's")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask before pods are restarted")
+	o.addFlags(cmd, "every pod is ready with its agent")
+	return cmd
+}
+
+func isEmpty(text string) bool { return text == "" }
+
+func (o *adoptOptions) run(ctx context.Context, e *env) error {
+	name := o.request.Application
+	plan, err := o.prepare(ctx, e)
+	if err != nil {
+		return errors.Annotatef(err, "cannot adopt %q", name)
+	}
+	if len(plan.Hooks) > 0 {
+		e.say("hooks: %s", strings.Join(plan.Hooks, ", "))
+	}
+	e.warn(plan.Warnings)
+	if plan.Restarts > 0 {
+		e.say("The %s of %s will restart once, to get winddown's agent.", count(plan.Restarts, "pod"), name)
+		if !o.yes {
+			if err := e.confirm(ctx, "Continue?"); err != nil {
+				return err
+			}
+		}
+	}
+	app, err := plan.Commit(ctx)
+	if err != nil {
+		return errors.Annotatef(err, "cannot adopt %q", name)
+	}
+	if plan.Again {
+		fmt.Fprintf(e.Out, "%s: hooks replaced\n", name)
+	} else {
+		fmt.Fprintf(e.Out, "%s: adopted\n", name)
+	}
+	return o.await(ctx, e, goal{application: name, generation: app.Generation, ready: true, revision: plan.Revision})
+}
+
+func (o *adoptOptions) prepare(ctx context.Context, e *env) (plan *adoption.Plan, err error) {
+	if o.dir != "" {
+		if o.request.Files, err = hookfile.ReadDir(o.dir); err != nil {
+			return nil, errors.WithType(err, errors.NotValid)
+		}
+	}
+	in, err := e.scope()
+	if err != nil {
+		return nil, err
+	}
+	return adoption.Prepare(ctx, in, o.request)
+}
+
+// count writes "1 pod" or "3 pods".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

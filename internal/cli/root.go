@@ -1,0 +1,151 @@
+// Package cli is the winddown command. Results go to standard output, and
+// progress, warnings and questions to standard error.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/plain"
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/internal/version"
+)
+
+// Streams are the command's standard input, output and error.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// env is what every command shares.
+type env struct {
+	Streams
+	kubectl *genericclioptions.ConfigFlags
+}
+
+// Main runs a command line, and returns the exit code.
+func Main(ctx context.Context, args []string, streams Streams) int {
+	// Informers retry by themselves, and their log would tear a live display.
+	klog.SetLogger(logr.Discard())
+
+	root := newRoot(&env{Streams: streams, kubectl: genericclioptions.NewConfigFlags(true)})
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	for i, line := range strings.Split(strings.TrimSpace(err.Error()), "\n") {
+		if i == 0 {
+			line = "error: " + line
+		}
+		fmt.Fprintln(streams.Err, plain.Line(line))
+	}
+	return exitCode(ctx, err)
+}
+
+func exitCode(ctx context.Context, err error) int {
+	switch {
+	case ctx.Err() != nil:
+		return 130
+	case errors.Is(err, errors.NotValid), strings.HasPrefix(err.Error(), "unknown command"):
+		return 2
+	case errors.Is(err, errors.NotFound), errors.Is(err, errors.NotProvisioned):
+		return 3
+	case errors.Is(err, errors.Unauthorized), errors.Is(err, errors.Forbidden):
+		return 4
+	case errors.Is(err, errors.Timeout):
+		return 5
+	default:
+		return 1
+	}
+}
+
+func newRoot(e *env) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "winddown",
+		Short:         "Graceful scale-down for any StatefulSet",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(e.In)
+	root.SetOut(e.Out)
+	root.SetErr(e.Err)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
+	e.kubectl.AddFlags(root.PersistentFlags())
+	root.AddCommand(newInstall(e), newAdopt(e), newScaleApplication(e), newStatus(e), newVersion(e))
+	return root
+}
+
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return scope.Errorf(errors.NotValid, "%s (see \"%s --help\")", fmt.Sprintf(format, args...), cmd.CommandPath())
+}
+
+// argCount accepts from least to most arguments.
+func argCount(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return usageError(cmd, "usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func (e *env) cluster() (config *rest.Config, namespace string, err error) {
+	loader := e.kubectl.ToRawKubeConfigLoader()
+	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *e.kubectl.APIServer == "" {
+		// Left alone, client-go would try localhost:8080.
+		if _, err := rest.InClusterConfig(); err != nil {
+			return nil, "", errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig")
+		}
+	}
+	if config, err = e.kubectl.ToRESTConfig(); err == nil {
+		namespace, _, err = loader.Namespace()
+	}
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("the kubeconfig has no current context: pass --context")
+	} else if err != nil {
+		return nil, "", errors.Annotate(err, "cannot read the kubeconfig")
+	}
+	config.UserAgent = "winddown-cli/" + version.String()
+	config.QPS, config.Burst = 50, 100
+	config.WarningHandler = rest.NewWarningWriter(e.Err, rest.WarningWriterOptions{Deduplicate: true})
+	return config, namespace, nil
+}
+
+func (e *env) facade() (*facade.Facade, error) {
+	config, namespace, err := e.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return facade.New(config, namespace)
+}
+
+func (e *env) scope() (*scope.Scope, error) {
+	config, namespace, err := e.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return scope.New(config, namespace)
+}
+
+// say writes one line of progress.
+func (e *env) say(format string, args ...any) {
+	fmt.Fprintln(e.Err, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+func (e *env) warn(warnings []string) {
+	for _, warning := range warnings {
+		e.say("warning: %s", warning)
+	}
+}

@@ -1,0 +1,104 @@
+package install
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// Apply installs winddown, or brings an installation up to date.
+func Apply(ctx context.Context, cluster *rest.Config, image string) error {
+	objects, err := manifests(image)
+	if err != nil {
+		return err
+	}
+	client, err := dynamic.NewForConfig(cluster)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	for _, object := range objects {
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		_, err := client.Resource(resource).Namespace(object.GetNamespace()).
+			Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: Name, Force: true})
+		if apierrors.IsForbidden(err) {
+			return errors.NewForbidden(err, "installing needs a cluster administrator's rights")
+		} else if err != nil {
+			return errors.Annotatef(err, "cannot apply %s %q", object.GetKind(), object.GetName())
+		}
+	}
+	return nil
+}
+
+// Await returns when winddown's resources are served and its controller is
+// ready, or as soon as it is clear that the controller cannot start.
+func Await(ctx context.Context, cluster *rest.Config, image string) error {
+	kube, err := kubernetes.NewForConfig(cluster)
+	if err != nil {
+		return errors.Trace(err)
+	}
+	store, err := state.NewStore(cluster)
+	if err != nil {
+		return err
+	}
+	err = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		if ready, err := controllerReady(ctx, kube); err != nil {
+			return false, err
+		} else if !ready {
+			return false, checkPods(ctx, kube, image)
+		}
+		_, applicationsErr := store.Applications(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		_, unitsErr := store.Units(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		return applicationsErr == nil && unitsErr == nil, nil
+	})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return errors.NewTimeout(nil, `the controller is installed, but is not ready yet: see "kubectl -n `+Namespace+` describe pods"`)
+	}
+	return err
+}
+
+func controllerReady(ctx context.Context, kube kubernetes.Interface) (bool, error) {
+	deployment, err := kube.AppsV1().Deployments(Namespace).Get(ctx, Name, metav1.GetOptions{})
+	if err != nil {
+		return false, errors.Annotate(err, "cannot read the controller's Deployment")
+	}
+	status, wanted := deployment.Status, ptr.Deref(deployment.Spec.Replicas, 1)
+	return status.ObservedGeneration >= deployment.Generation &&
+		status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted, nil
+}
+
+// checkPods fails if a pod with this image has failed more than once.
+func checkPods(ctx context.Context, kube kubernetes.Interface, image string) error {
+	selector := labels.Set{"app.kubernetes.io/name": Name}.String()
+	pods, err := kube.CoreV1().Pods(Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return errors.Annotate(err, "cannot list the controller's pods")
+	}
+	for _, pod := range pods.Items {
+		if pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == image }) {
+			continue
+		}
+		switch trouble := layout.Trouble(&pod); {
+		case strings.HasPrefix(trouble, "ImagePullBackOff"):
+			return errors.Errorf("the cluster cannot pull %s: push it to a registry that the nodes can read, or load it onto them, and install again", image)
+		case strings.HasPrefix(trouble, "CrashLoopBackOff"):
+			return errors.Errorf(`the controller keeps stopping: see "kubectl -n %s logs %s"`, Namespace, pod.Name)
+		}
+	}
+	return nil
+}
