@@ -87,6 +87,7 @@ func (c cluster) controlPlane() [][]string {
 			"--service-account-issuer=https://kubernetes.default.svc",
 			"--service-account-key-file=tokens.key", "--service-account-signing-key-file=tokens.key",
 			"--kubelet-preferred-address-types=InternalIP", "--allow-privileged",
+			"--audit-policy-file=audit.yaml", "--audit-log-path=" + c.path("log", "audit"),
 		},
 	}
 }

@@ -1,0 +1,118 @@
+//go:build e2e
+
+package tests
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestAdoptRefusesWhatCannotWork(t *testing.T) {
+	t.Parallel()
+	db := cluster.Plain(t, rig.Replicas(0))
+	folder := func(files map[string]string) string {
+		db.Hooks = files
+		return "--hooks=" + db.HooksDir()
+	}
+	good := folder(map[string]string{"remove": rig.Hook})
+	for _, bad := range []struct{ args, want []string }{
+		{hooks("adopt", "web", good), hooks(`no such StatefulSet`, "kubectl get statefulsets")},
+		{hooks("adopt", "db", good, "--container=sql"), hooks(`no container "sql"`, `["db"]`)},
+		{hooks("adopt", "db", "--hooks-configmap=gone"), hooks(`no ConfigMap "gone"`, "create it")},
+		{hooks("adopt", "db", "--hooks-path=hooks"), hooks("absolute path")},
+		{hooks("adopt", "db", folder(map[string]string{"remove": "echo bye\n"})), hooks(`"remove" has no interpreter`, "#!/bin/sh")},
+		{hooks("adopt", "db", folder(map[string]string{"remove.sh": rig.Hook})), hooks(`"remove.sh" would never run`, `rename it to "remove"`)},
+	} {
+		result := db.Try(append(bad.args, "--yes")...)
+		if err := rig.Contains(result.Stderr, bad.want...); err != nil || result.Code == 0 {
+			t.Errorf("%q: %v: %v", bad.args, result, err)
+		}
+	}
+	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "1").String(), "exit code 3", "no such application", "winddown adopt db"))
+	requireUntouched(t, db)
+}
+
+func TestHooksFromWindowsWork(t *testing.T) {
+	t.Parallel()
+	db := cluster.Plain(t, rig.Replicas(1))
+	db.Hooks = map[string]string{"remove": "\ufeff" + strings.ReplaceAll(rig.Hook, "\n", "\r\n"), "strat": rig.Hook}
+	adopted := db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
+	rig.Must(t, rig.Contains(adopted.Stderr, `warning: "strat" is not a hook`, `did you mean "start"?`))
+	rig.Must(t, rig.Contains(db.Winddown("status").Stdout, `warning: "strat"`))
+	db.ScaleAndWait(0)
+	db.Unit(0).AwaitEvent("remove", rig.Succeeded, 1)
+}
+
+func TestMisconfiguredApplicationChangesNothing(t *testing.T) {
+	t.Parallel()
+	db := cluster.Plain(t, rig.Replicas(1), func(a *rig.App) {
+		a.Application.Spec.Scale, a.Application.Spec.Hooks.Container = new(int32(0)), "sql"
+		a.Hooks = map[string]string{"remove.sh": rig.Hook}
+	})
+	requireStalled := func(fragments ...string) {
+		t.Helper()
+		db.AwaitMessage(fragments...)
+		rig.Must(t, rig.Expect(db.Stored().Is(state.Stalled), "the Application is not Stalled"))
+		requireUntouched(t, db)
+	}
+	db.CreateApplication()
+	requireStalled(`no container "sql"`)
+	db.Kubectl("", "patch", "wdapp", "db", "--type=merge", `--patch={"spec":{"hooks":{"container":"db"}}}`)
+	requireStalled(`no ConfigMap "hooks"`, "create it")
+	db.CreateHooks()
+	requireStalled(`"remove.sh" would never run`)
+
+	db.PatchSet(`{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"` + string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType) + `"}}}`)
+	db.AwaitMessage("whenScaled: Delete", "spec.teardown.storage")
+	db.PatchSet(`{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}`)
+	db.Hooks = map[string]string{"remove": rig.Hook}
+	db.UpdateHooks()
+	db.AwaitScale(0)
+	db.Unit(0).RequireHooks(hooks("remove"))
+}
+
+func TestMissingInterpreterStopsAScaleDownBeforeItBegins(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1))
+	db.Hooks["remove"] = "#!/usr/bin/env bash\necho bye\n"
+	db.UpdateHooks()
+	db.AwaitMessage(`"remove" needs bash, which the hook image lacks`, "spec.hooks.image")
+	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "0").String(), "exit code 2", "needs bash"))
+	rig.Must(t, rig.Expect(*db.Stored().Spec.Scale == 1, "the refused scale was stored"))
+
+	db.Kubectl("", "scale", "wdapp", "db", "--replicas=0")
+	db.AwaitMessage("needs bash")
+	rig.Throughout(t, 2*time.Second, func() error { return rig.Expect(db.Unit(0).Stored().Spec.Life == state.Alive, "db/0 is not alive") })
+	db.Hooks["remove"] = rig.Hook
+	db.UpdateHooks()
+	db.AwaitScale(0)
+}
+
+func TestSchemaRefusesBadValues(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), rig.Hold("remove"))
+	db.Scale(0)
+	db.Unit(0).AwaitHook("remove", 1)
+	for _, bad := range []struct{ object, patch, want string }{
+		{"wdapp/db", `{"spec":{"scale":-1}}`, "greater than or equal to 0"},
+		{"wdapp/db", `{"spec":{"scale":1.5}}`, "integer"},
+		{"wdapp/db", `{"spec":{"scale":10001}}`, "less than or equal to 10000"},
+		{"wdapp/db", `{"spec":{"teardown":{"drainDelay":"-1s"}}}`, "such as 0s, 5s"},
+		{"wdapp/db", `{"spec":{"teardown":{"drainDelay":"5"}}}`, "such as 0s, 5s"},
+		{"wdapp/db", `{"spec":{"teardown":{"storage":"Keep"}}}`, `"Retain", "Delete"`},
+		{"wdapp/db", `{"spec":{"hooks":{"path":"/hooks"}}}`, "not both"},
+		{"wdunit/db-0", `{"spec":{"life":"alive"}}`, "life only moves forward"},
+		{"wdunit/db-0", `{"spec":{"ordinal":1}}`, "cannot be changed"},
+	} {
+		if err := rig.Contains(db.TryKubectl("", "patch", bad.object, "--type=merge", "--patch", bad.patch).Stderr, bad.want); err != nil {
+			t.Errorf("%s: %v", bad.patch, err)
+		}
+	}
+	rig.Must(t, rig.Contains(db.TryKubectl("", "scale", "wdapp/db", "--replicas=10001").Stderr, "10000"))
+}

@@ -1,0 +1,78 @@
+//go:build e2e
+
+package tests
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestPodsBeyondTheScaleWaitInInit(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Script("install", "note noted $WINDDOWN_STORAGE_REUSED"))
+	db.PatchSet(`{"spec":{"replicas":5}}`)
+	for _, unit := range []rig.Unit{db.Unit(3), db.Unit(4)} {
+		unit.AwaitLog(layout.InitContainer, "this pod is not wanted", "scale-application")
+		rig.Await(t, unit.HeldInInit)
+	}
+	db.AwaitMessage("held in init", "db-3, db-4")
+	rig.Throughout(t, 5*time.Second, func() error {
+		return errors.Join(db.Unit(3).HeldInInit(), db.Unit(4).HeldInInit(), rig.Expect(db.Replicas() == 5, "winddown fought the edit"))
+	})
+
+	waiting := db.Unit(3).Pod().UID
+	db.ScaleAndWait(4)
+	db.Unit(3).RequireHooks(rig.Setup)
+	rig.Must(t, errors.Join(
+		rig.Expect(db.Unit(3).Pod().UID == waiting, "the pod that waited was not the one that started"),
+		rig.Expect(db.Unit(3).Journal().Of("install", rig.Noted)[0].Text == "false", "a volume that no unit had used was called reused"),
+		db.Unit(4).HeldInInit(),
+	))
+
+	// Shrinking passes the unwanted pod, whose gate must not open on SIGTERM.
+	db.ScaleAndWait(3)
+	db.AwaitScale(3)
+	rig.Equal(t, "what db-4 ran", db.Unit(4).Journal().Pods())
+}
+
+func TestDeadUnitsPodWaitsInInit(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Hold("db-1.remove"))
+	db.Scale(1)
+	db.Unit(2).AwaitLife(state.Dead)
+	db.Unit(2).DeletePod()
+	db.Unit(2).AwaitLog(layout.InitContainer, "db/2 has been torn down")
+	rig.Await(t, db.Unit(2).HeldInInit)
+	rig.Throughout(t, 3*time.Second, db.Unit(2).HeldInInit)
+
+	db.Release("db-1.remove")
+	db.AwaitScale(1)
+	db.Unit(2).RequireHooks(rig.Setup, rig.Teardown)
+	rig.Equal(t, "workloads of db-2", db.Unit(2).Journal().Of(rig.Workload, rig.Began).Pods(), "db-2")
+}
+
+func TestUnitThatNeverStartedGoesWithoutHooks(t *testing.T) {
+	t.Parallel()
+	db := cluster.Begin(t, rig.Replicas(2), func(a *rig.App) { a.Set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "where"} })
+	db.AwaitMessage("cannot run (Unschedulable)")
+	db.ScaleAndWait(0)
+	db.AwaitScale(0)
+	rig.Equal(t, "what ran", db.Journal().Pods())
+}
+
+func TestReplicasLoweredDirectlyAreRestored(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(2))
+	unit := db.Unit(1).Stored().UID
+	db.Unit(1).Disturb()
+	db.PatchSet(`{"spec":{"replicas":1}}`)
+	db.AwaitScale(2)
+	if db.Unit(1).Stored().UID != unit || len(db.Journal().Of("remove", rig.Began)) > 0 {
+		t.Error("db/1 did not carry on")
+	}
+}

@@ -1,0 +1,60 @@
+//go:build e2e
+
+// Package tests proves winddown's behaviour on real pods, with the controller in
+// the cluster under its shipped RBAC. "make e2e" runs it in the sandbox.
+package tests
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+
+	"winddown.dev/winddown/tests/rig"
+)
+
+var (
+	image   = flag.String("image", "local.test/winddown:dev", "winddown's image, which the sandbox has loaded")
+	cluster *rig.Cluster
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if err := install(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	if code == 0 {
+		// Every test ends by deleting its namespace, often in mid-teardown.
+		if gone := kubectl("wait", "--for=delete", "namespaces", "--selector", rig.TestLabel, "--timeout=3m"); gone.Code != 0 {
+			fmt.Fprintf(os.Stderr, "FAIL: a finalizer holds a test's namespace: %v%v", gone, kubectl("get", "winddown", "--all-namespaces"))
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+func kubectl(args ...string) rig.Result { return rig.Run(context.Background(), "", "kubectl", args...) }
+
+// install first sees what the CLI says of a cluster without winddown, since no
+// test can afterwards.
+func install() (err error) {
+	if cluster, err = rig.Connect("../bin/winddown"); err != nil {
+		return err
+	}
+	ctx := context.Background()
+	if kubectl("get", "crd", "applications.winddown.dev").Code != 0 {
+		for _, args := range [][]string{{"status"}, {"scale-application", "db", "1"}, {"adopt", "db", "--hooks-path=/hooks", "--yes"}} {
+			result := rig.Run(ctx, "", cluster.CLI, args...)
+			if err := rig.Contains(result.String(), "exit code 3", "winddown is not installed", "winddown install"); err != nil {
+				return err
+			}
+		}
+	}
+	result := rig.Run(ctx, "", cluster.CLI, "install", "--image", *image)
+	return rig.Expect(result.Code == 0, "cannot install winddown: %v", result)
+}
+
+func hooks(names ...string) []string { return names }

@@ -1,0 +1,132 @@
+//go:build e2e
+
+package tests
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+// The tests in this file stop the controller, so they are not parallel.
+
+func TestScaleReversedInMidTeardown(t *testing.T) {
+	stories := []struct {
+		from, down, then state.Ordinal
+		db               *rig.App
+	}{{from: 3, down: 0, then: 3}, {from: 5, down: 3, then: 1}, {from: 5, down: 1, then: 4}}
+	const labelVolume = `note noted "$WINDDOWN_STORAGE_REUSED $(cat /data/owner 2>/dev/null)"; echo "$POD" >/data/owner`
+	for i := range stories {
+		stories[i].db = cluster.Begin(t, rig.Replicas(int32(stories[i].from)), rig.Hold("remove"), rig.Script("install", labelVolume))
+	}
+	for _, s := range stories {
+		s.db.AwaitReady()
+		s.db.Scale(int(s.down))
+	}
+	for _, s := range stories {
+		for o := s.down; o < s.from; o++ {
+			s.db.Unit(o).AwaitHook("remove", 1)
+		}
+		s.db.Scale(int(s.then))
+	}
+	cluster.StopController(t)()
+	for _, s := range stories {
+		s.db.Release("remove")
+	}
+
+	for _, s := range stories {
+		s.db.AwaitScale(int(s.then))
+		for o := range s.from {
+			unit := s.db.Unit(o)
+			switch left := o >= min(s.down, s.then); {
+			case left && o < s.then:
+				unit.RequireHooks(rig.Setup, rig.Teardown, rig.Setup)
+				found := unit.Journal().Of("install", rig.Noted)
+				rig.Equal(t, "volumes found", []string{found[0].Text, found[1].Text}, "false ", "true "+unit.Name)
+			case left:
+				unit.RequireHooks(rig.Setup, rig.Teardown)
+			default:
+				unit.RequireHooks(rig.Setup)
+			}
+		}
+	}
+	// With no survivor, no new unit may start before the last old one has finished.
+	journal := stories[0].db.Journal()
+	sinceFirstRemove := journal[slices.IndexFunc(journal, func(e rig.Entry) bool { return e.Hook == "remove" }):]
+	firstNew := slices.IndexFunc(sinceFirstRemove, func(e rig.Entry) bool { return e.Hook == rig.Workload })
+	rig.Equal(t, "still leaving when a new unit started", sinceFirstRemove[firstNew:].Of("remove", rig.Succeeded).Pods())
+}
+
+func TestHooksAndPodsGoOnWithoutTheController(t *testing.T) {
+	db := cluster.Start(t, rig.Hold("remove"))
+	db.Scale(2)
+	db.Unit(2).AwaitHook("remove", 1)
+	db.Unit(2).AwaitReadiness(false)
+	untouched := db.Unit(1).Pod().ResourceVersion
+	start := cluster.StopController(t)
+
+	db.Unit(0).DeletePod()
+	db.Unit(0).AwaitReadiness(true)
+	db.Unit(0).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart)
+
+	db.Release("remove")
+	db.Unit(2).AwaitLog(layout.AgentContainer, "teardown complete")
+	// Its unit is not marked dead yet, and still its new pod must not run.
+	db.Unit(2).DeletePod()
+	db.Unit(2).AwaitLog(layout.InitContainer, "db/2 has been torn down")
+	rig.Must(t, errors.Join(
+		rig.Expect(db.Replicas() == 3, "the replicas were lowered without the controller"),
+		rig.Expect(db.Unit(1).Pod().ResourceVersion == untouched, "db-1 changed"),
+	))
+
+	start()
+	db.AwaitScale(2)
+	db.Unit(2).RequireHooks(rig.Setup, rig.Teardown)
+}
+
+func TestConvergesWhateverComesFirst(t *testing.T) {
+	db := cluster.Prepare(t)
+	db.Application.Spec.Scale = nil
+	db.CreateHooks()
+	db.CreateApplication()
+	db.AwaitMessage(`there is no StatefulSet "db"`)
+	db.CreateSet()
+	db.AwaitScale(3)
+
+	start := cluster.StopController(t)
+	db.Scale(1)
+	rig.Must(t, rig.Contains(db.Winddown("status").Stdout, "waiting for the winddown controller"))
+	start()
+	db.AwaitScale(1)
+	rig.Equal(t, "removed", slices.Sorted(slices.Values(db.Journal().Of("remove", rig.Succeeded).Pods())), "db-1", "db-2")
+}
+
+func TestOnlyTheLeaderActs(t *testing.T) {
+	lease := func() string {
+		return kubectl("get", "lease", "winddown", "-n", "winddown-system", "-o", "jsonpath={.spec.holderIdentity}").Stdout
+	}
+	db := cluster.Start(t, rig.Replicas(2), rig.Hold("remove"))
+	leader, _, _ := strings.Cut(lease(), "_")
+	cluster.ScaleController(t, 2)
+	t.Cleanup(func() { cluster.ScaleController(t, 1) })
+	db.Scale(1)
+	db.Unit(1).AwaitHook("remove", 1)
+
+	for pod := range strings.FieldsSeq(kubectl("get", "pods", "-n", "winddown-system", "-o", "jsonpath={.items[*].metadata.name}").Stdout) {
+		metrics := kubectl("get", "--raw", fmt.Sprintf("/api/v1/namespaces/winddown-system/pods/%s:8080/proxy/metrics", pod))
+		rig.Must(t, rig.Contains(metrics.String(), "go_goroutines"))
+		leads := strings.Contains(metrics.Stdout, fmt.Sprintf(`winddown_units{application="db",life="dying",namespace=%q} 1`, db.Namespace))
+		rig.Must(t, rig.Expect(leads == (pod == leader), "%s provisions: %t, and the leader is %s", pod, leads, leader))
+	}
+
+	kubectl("delete", "pod", "-n", "winddown-system", leader)
+	db.Release("remove")
+	db.AwaitScale(1)
+	rig.Must(t, rig.Expect(!strings.HasPrefix(lease(), leader), "%s still leads", leader))
+}

@@ -1,0 +1,134 @@
+//go:build e2e
+
+package tests
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestInterruptedHookRunsAgain(t *testing.T) {
+	t.Parallel()
+	for name, interrupt := range map[string]func(rig.Unit){
+		"pod deleted":  rig.Unit.DeletePod,
+		"agent killed": func(u rig.Unit) { u.SignalAgent(syscall.SIGKILL) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			interrupted := hooks("data-storage-attached", "data-storage-detaching", "remove")
+			db := cluster.Begin(t, rig.Replicas(1), rig.Hold(interrupted...))
+			unit := db.Unit(0)
+			for _, hook := range interrupted {
+				unit.AwaitHook(hook, 1)
+				interrupt(unit)
+				unit.AwaitHook(hook, 2)
+				if run := db.Status().Units["db/0"]; run.Status.Current != "executing" || run.Hook.Error != "" {
+					t.Errorf("after %s was cut short, status shows %+v", hook, run)
+				}
+				db.Release(hook)
+				if hook == "data-storage-attached" {
+					db.AwaitReady()
+					db.Scale(0)
+				}
+			}
+			db.AwaitScale(0)
+			unit.RequireHooks(hooks("data-storage-attached"), rig.Setup, hooks("data-storage-detaching"), rig.Teardown, hooks("remove"))
+		})
+	}
+}
+
+func TestRestartIsNotADeparture(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t)
+	before := db.UnitUIDs()
+	restart := slices.Concat(hooks("stop(restart)"), rig.Restart)
+
+	db.Unit(0).DeletePod()
+	db.Unit(1).Evict()
+	db.Unit(2).SignalAgent(syscall.SIGTERM)
+	for o := range state.Ordinal(3) {
+		db.Unit(o).AwaitEvent("start", rig.Succeeded, 2)
+		db.Unit(o).AwaitReadiness(true)
+	}
+	db.Kubectl("", "rollout", "restart", "statefulset/db")
+	for o := range state.Ordinal(3) {
+		db.Unit(o).AwaitEvent("start", rig.Succeeded, 3)
+	}
+	db.AwaitScale(3)
+
+	for o := range state.Ordinal(3) {
+		db.Unit(o).RequireHooks(rig.Setup, restart, restart)
+	}
+	if after := db.UnitUIDs(); !maps.Equal(before, after) {
+		t.Errorf("the units were %v, and are %v", before, after)
+	}
+}
+
+func TestRefusedStatusWriteIsRetriedAndTheHookIsNot(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), rig.Hold("remove"))
+	db.Scale(0)
+	db.Unit(0).AwaitHook("remove", 1)
+
+	policy := fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: %[1]s}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+    resourceRules: [{apiGroups: [winddown.dev], apiVersions: ["*"], resources: [units/status], operations: [UPDATE]}]
+  validations: [{expression: "false", message: refused by the test}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: %[1]s}
+spec: {policyName: %[1]s, validationActions: [Deny]}
+`, db.Namespace)
+	db.Kubectl(policy, "create", "--filename=-")
+	rig.Await(t, func() error {
+		probe := db.TryKubectl("", "patch", "wdunit", "db-0", "--subresource=status", "--type=merge", `--patch={"status":{"warning":"x"}}`, "--dry-run=server")
+		return rig.Contains(probe.Stderr, "refused by the test")
+	})
+
+	db.Release("remove")
+	db.Unit(0).AwaitLog(layout.AgentContainer, "will try again", "refused by the test")
+	rig.Throughout(t, time.Minute, func() error {
+		return rig.Expect(len(db.Journal().Of("remove", rig.Began)) == 1 && db.Replicas() == 1, "the hook ran again, or the pod went")
+	})
+	db.Kubectl(policy, "delete", "--filename=-")
+	db.AwaitScale(0)
+	db.Unit(0).RequireHooks(rig.Setup, rig.Teardown)
+}
+
+func TestOrderedStatusNamesThePodInTheWay(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(2), rig.Ordered, rig.ProbedWorkload, rig.Hold("remove"))
+	db.Scale(1)
+	db.Unit(1).AwaitHook("remove", 1)
+	cure := db.Unit(0).Sicken()
+	db.Unit(1).DeletePod()
+	db.AwaitMessage("pod db-1 does not exist", "no pod above db-0")
+	cure()
+	db.Release("remove")
+	db.AwaitScale(1)
+}
+
+func TestDeletingAUnitObjectChangesNothing(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(2))
+	db.Kubectl("", "delete", "wdunit", "--all", "--wait=false")
+	db.Unit(1).DeletePod()
+	db.Unit(1).AwaitReadiness(true)
+	db.ScaleAndWait(1)
+	db.Unit(0).RequireHooks(rig.Setup)
+	db.Unit(1).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart, rig.Teardown)
+}

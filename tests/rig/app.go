@@ -1,0 +1,215 @@
+package rig
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/state"
+)
+
+// Name is the name of every test's application.
+const Name = "db"
+
+// App is one test's application, in a namespace of its own. Its methods fail the
+// test when they cannot do what they say.
+type App struct {
+	*Cluster
+	Namespace string
+	// Set, Application and Hooks are what is created, not what is stored now.
+	Set         *appsv1.StatefulSet
+	Application *state.Application
+	Hooks       map[string]string
+
+	t       *testing.T
+	ctx     context.Context
+	history history
+}
+
+// Path returns a path in the folder that the pods see as /test.
+func (a *App) Path(elements ...string) string {
+	return filepath.Join(append([]string{a.Dir, "tests", a.Namespace}, elements...)...)
+}
+
+// Journal returns what has run so far.
+func (a *App) Journal() Journal { return readJournal(a.Path("journal")) }
+
+// Hold is as the option of that name.
+func (a *App) Hold(hooks ...string) {
+	for _, hook := range hooks {
+		a.write("hold/"+hook, "")
+	}
+}
+
+// Release lets held hooks go on.
+func (a *App) Release(hooks ...string) {
+	a.t.Helper()
+	for _, hook := range hooks {
+		Must(a.t, os.Remove(a.Path("hold", hook)))
+	}
+}
+
+// Script is as the option of that name.
+func (a *App) Script(hook, commands string) { a.write("script/"+hook, commands+"\n") }
+
+// Try runs the CLI in the application's namespace.
+func (a *App) Try(args ...string) Result {
+	return Run(a.ctx, "", a.CLI, append([]string{"--namespace", a.Namespace}, args...)...)
+}
+
+// Winddown is Try for a command that must succeed.
+func (a *App) Winddown(args ...string) Result {
+	a.t.Helper()
+	result := a.Try(args...)
+	Must(a.t, Expect(result.Code == 0, "winddown %q: %v", args, result))
+	return result
+}
+
+// TryKubectl runs kubectl in the application's namespace.
+func (a *App) TryKubectl(stdin string, args ...string) Result {
+	return Run(a.ctx, stdin, "kubectl", append([]string{"--namespace", a.Namespace}, args...)...)
+}
+
+// Kubectl is TryKubectl for a command that must succeed. It returns the output.
+func (a *App) Kubectl(stdin string, args ...string) string {
+	a.t.Helper()
+	result := a.TryKubectl(stdin, args...)
+	Must(a.t, Expect(result.Code == 0, "kubectl %q: %v", args, result))
+	return result.Stdout
+}
+
+// Scale runs scale-application, and does not wait.
+func (a *App) Scale(n int) {
+	a.t.Helper()
+	a.Winddown("scale-application", Name, fmt.Sprint(n))
+}
+
+// ScaleAndWait runs scale-application --wait.
+func (a *App) ScaleAndWait(n int) Result {
+	a.t.Helper()
+	return a.Winddown("scale-application", Name, fmt.Sprint(n), "--wait", "--timeout", patience.String())
+}
+
+// Status returns what "winddown status" says.
+func (a *App) Status() facade.ApplicationStatus {
+	a.t.Helper()
+	var status facade.Status
+	Must(a.t, json.Unmarshal([]byte(a.Winddown("status", Name, "--format=json").Stdout), &status))
+	return status.Applications[Name]
+}
+
+// Stored returns the Application as it is now.
+func (a *App) Stored() *state.Application {
+	a.t.Helper()
+	app, err := a.Store.Applications(a.Namespace).Get(a.ctx, Name)
+	Must(a.t, err)
+	return app
+}
+
+// StatefulSet returns the StatefulSet as it is now.
+func (a *App) StatefulSet() *appsv1.StatefulSet {
+	a.t.Helper()
+	set, err := a.Kube.AppsV1().StatefulSets(a.Namespace).Get(a.ctx, Name, metav1.GetOptions{})
+	Must(a.t, err)
+	return set
+}
+
+// Replicas returns the StatefulSet's replicas.
+func (a *App) Replicas() int { return int(*a.StatefulSet().Spec.Replicas) }
+
+// PatchSet edits the StatefulSet behind winddown's back, with a strategic merge patch.
+func (a *App) PatchSet(patch string) {
+	a.t.Helper()
+	set, err := a.Kube.AppsV1().StatefulSets(a.Namespace).Patch(a.ctx, Name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
+	Must(a.t, err)
+	a.history.locked(func() { a.history.edits[set.Generation] = true })
+}
+
+// Units returns the Units as they are now.
+func (a *App) Units() []state.Unit {
+	a.t.Helper()
+	units, err := a.Store.Units(a.Namespace).List(a.ctx, metav1.ListOptions{})
+	Must(a.t, err)
+	return units.Items
+}
+
+// UnitUIDs returns each Unit's UID by its name.
+func (a *App) UnitUIDs() map[string]types.UID {
+	uids := map[string]types.UID{}
+	for _, unit := range a.Units() {
+		uids[unit.Name] = unit.UID
+	}
+	return uids
+}
+
+// AwaitReady waits until the Application is Ready.
+func (a *App) AwaitReady() {
+	a.t.Helper()
+	Await(a.t, func() error {
+		app := a.Stored()
+		return Expect(app.Is(state.Ready), "%s is not ready: %s", Name, app.Message())
+	})
+}
+
+// AwaitScale waits until the Application is Ready, and has exactly n units and pods.
+func (a *App) AwaitScale(n int) {
+	a.t.Helper()
+	Await(a.t, func() error {
+		app := a.Stored()
+		pods, err := a.Kube.CoreV1().Pods(a.Namespace).List(a.ctx, metav1.ListOptions{})
+		Must(a.t, err)
+		got := []int{len(a.Units()), len(pods.Items), a.Replicas()}
+		return Expect(app.Is(state.Ready) && slices.Equal(got, []int{n, n, n}),
+			"units, pods and replicas are %v, want %d: %s", got, n, app.Message())
+	})
+}
+
+// AwaitMessage waits until the Application's message holds every fragment.
+func (a *App) AwaitMessage(fragments ...string) {
+	a.t.Helper()
+	Await(a.t, func() error { return Contains(a.Stored().Message(), fragments...) })
+}
+
+// Writes returns the writes that winddown has tried in the namespace, from the API
+// server's audit log.
+func (a *App) Writes() []string {
+	a.t.Helper()
+	log, err := os.ReadFile(filepath.Join(a.Dir, "log", "audit"))
+	Must(a.t, err)
+	var writes []string
+	for line := range strings.Lines(string(log)) {
+		var event struct{ Verb, RequestURI, UserAgent string }
+		if strings.Contains(line, a.Namespace) && json.Unmarshal([]byte(line), &event) == nil && strings.HasPrefix(event.UserAgent, "winddown") {
+			writes = append(writes, event.Verb+" "+event.RequestURI)
+		}
+	}
+	return writes
+}
+
+// Contains returns nil if the text holds every fragment.
+func Contains(text string, fragments ...string) error {
+	for _, fragment := range fragments {
+		if !strings.Contains(text, fragment) {
+			return fmt.Errorf("%q is not in:\n%s", fragment, text)
+		}
+	}
+	return nil
+}
+
+// Equal fails the test unless the lists are the same.
+func Equal(t testing.TB, what string, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Fatalf("%s:\n got %q\nwant %q", what, got, want)
+	}
+}

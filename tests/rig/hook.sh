@@ -1,0 +1,21 @@
+#!/bin/sh
+# Stands for every hook. It writes to the test's journal, which is what the tests
+# believe, and does what the test has left for it in /test.
+hook=$JUJU_HOOK_NAME
+note() {
+	echo "$POD|$POD_UID|$hook|$1|$WINDDOWN_ATTEMPT|$WINDDOWN_REASON|$WINDDOWN_PLANNED_UNITS|$WINDDOWN_SURVIVORS|$WINDDOWN_DEPARTING|$2" >>/test/journal
+}
+trap 'note signalled; exit 0' TERM
+
+probe=
+case $hook/$WINDDOWN_REASON in
+*/ | */restart | pre-teardown/*) ;;
+*) probe=$(printf 'GET /ready HTTP/1.0\r\n\r\n' | nc 127.0.0.1 24717 | head -1 | cut -d' ' -f2) ;;
+esac
+note began "$probe"
+
+while [ -e "/test/hold/$hook" ] || [ -e "/test/hold/$POD.$hook" ]; do sleep 0.2; done
+if [ -e "/test/script/$hook" ]; then
+	(. "/test/script/$hook") || { code=$? && note failed && exit $code; }
+fi
+note succeeded

@@ -1,0 +1,236 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"winddown.dev/winddown/internal/install"
+	"winddown.dev/winddown/state"
+)
+
+// volumes is how many each test has to claim.
+const volumes = 6
+
+// TestLabel marks the tests' namespaces.
+const TestLabel = "winddown-test"
+
+// Start runs an application of new units, and returns when all are ready.
+func (c *Cluster) Start(t *testing.T, options ...Option) *App {
+	t.Helper()
+	a := c.Begin(t, options...)
+	a.AwaitReady()
+	return a
+}
+
+// Begin is Start without the wait.
+func (c *Cluster) Begin(t *testing.T, options ...Option) *App {
+	t.Helper()
+	a := c.Prepare(t, options...)
+	a.Set.Spec.Replicas = new(int32(0))
+	a.CreateSet()
+	a.CreateHooks()
+	a.CreateApplication()
+	return a
+}
+
+// Plain runs a StatefulSet that winddown knows nothing of.
+func (c *Cluster) Plain(t *testing.T, options ...Option) *App {
+	t.Helper()
+	a := c.Prepare(t, options...)
+	a.CreateSet()
+	Await(t, func() error {
+		ready := a.StatefulSet().Status.ReadyReplicas
+		return Expect(ready == *a.Set.Spec.Replicas, "%d pods are ready", ready)
+	})
+	return a
+}
+
+// Prepare makes a namespace with volumes in it, and starts watching it.
+func (c *Cluster) Prepare(t *testing.T, options ...Option) *App {
+	t.Helper()
+	namespace, err := c.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "test-", Labels: map[string]string{TestLabel: "true"}},
+	}, metav1.CreateOptions{})
+	Must(t, err)
+	// It outlasts the test's own context, for the audit.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
+	a := &App{Cluster: c, t: t, ctx: ctx, Namespace: namespace.Name}
+	a.history.disturbed, a.history.edits = map[types.UID]bool{}, map[int64]bool{}
+	t.Cleanup(func() {
+		defer cancel()
+		defer a.delete()
+		defer a.report()
+		a.audit()
+	})
+
+	for _, dir := range []string{"", "hold", "script"} {
+		a.mkdir(a.Path(dir))
+	}
+	a.write("journal", "")
+	a.createVolumes()
+	a.watch(namespace.ResourceVersion)
+	a.setDefaults()
+	for _, option := range options {
+		option(a)
+	}
+	return a
+}
+
+// Witness watches a namespace whose application the rig did not make, until audit
+// is called. With no journal to go by, it judges the objects alone.
+func (c *Cluster) Witness(t *testing.T, namespace string) (audit func()) {
+	t.Helper()
+	now, err := c.Kube.CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{})
+	Must(t, err)
+	a := &App{Cluster: c, t: t, ctx: t.Context(), Namespace: namespace}
+	a.watch(now.ResourceVersion)
+	return a.audit
+}
+
+func (a *App) watch(from string) {
+	for _, source := range []cache.WatchFuncWithContext{
+		a.Kube.CoreV1().Pods(a.Namespace).Watch, a.Kube.AppsV1().StatefulSets(a.Namespace).Watch, a.Store.Units(a.Namespace).Watch,
+	} {
+		Must(a.t, a.history.follow(a.ctx, from, source, a.Journal))
+	}
+}
+
+// mkdir makes a folder that a pod of any user can write.
+func (a *App) mkdir(path string) {
+	Must(a.t, os.MkdirAll(path, 0o755))
+	Must(a.t, os.Chmod(path, 0o777))
+}
+
+func (a *App) write(name, content string) {
+	a.t.Helper()
+	Must(a.t, os.WriteFile(a.Path(name+".new"), []byte(content), 0o600))
+	Must(a.t, os.Chmod(a.Path(name+".new"), 0o666))
+	Must(a.t, os.Rename(a.Path(name+".new"), a.Path(name)))
+}
+
+func (a *App) createVolumes() {
+	for i := range volumes {
+		name := fmt.Sprintf("%s-%d", a.Namespace, i)
+		a.mkdir(a.Path(name))
+		_, err := a.Kube.CoreV1().PersistentVolumes().Create(a.ctx, &corev1.PersistentVolume{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: corev1.PersistentVolumeSpec{
+				StorageClassName:       a.Namespace,
+				AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+				Capacity:               oneGiB(),
+				PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: a.Path(name)}},
+			},
+		}, metav1.CreateOptions{})
+		Must(a.t, err)
+	}
+}
+
+// CreateSet creates [App.Set].
+func (a *App) CreateSet() {
+	a.t.Helper()
+	_, err := a.Kube.AppsV1().StatefulSets(a.Namespace).Create(a.ctx, a.Set, metav1.CreateOptions{})
+	Must(a.t, err)
+}
+
+// CreateApplication creates [App.Application].
+func (a *App) CreateApplication() {
+	a.t.Helper()
+	_, err := a.Store.Applications(a.Namespace).Create(a.ctx, a.Application, metav1.CreateOptions{})
+	Must(a.t, err)
+}
+
+// HooksConfigMap returns [App.Hooks] as the ConfigMap "hooks".
+func (a *App) HooksConfigMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: "hooks"},
+		Data:       a.Hooks,
+	}
+}
+
+// CreateHooks stores [App.Hooks].
+func (a *App) CreateHooks() {
+	a.t.Helper()
+	_, err := a.Kube.CoreV1().ConfigMaps(a.Namespace).Create(a.ctx, a.HooksConfigMap(), metav1.CreateOptions{})
+	Must(a.t, err)
+}
+
+// UpdateHooks stores [App.Hooks] again.
+func (a *App) UpdateHooks() {
+	a.t.Helper()
+	_, err := a.Kube.CoreV1().ConfigMaps(a.Namespace).Update(a.ctx, a.HooksConfigMap(), metav1.UpdateOptions{})
+	Must(a.t, err)
+}
+
+// HooksDir writes [App.Hooks] to a folder, without execute bits, and returns it.
+func (a *App) HooksDir() string {
+	dir := a.t.TempDir()
+	for name, content := range a.Hooks {
+		Must(a.t, os.WriteFile(dir+"/"+name, []byte(content), 0o600))
+	}
+	return dir
+}
+
+func (a *App) audit() {
+	// The journal comes first and the Units last, so that whatever is read has
+	// its cause in what is read after it.
+	before := len(a.Journal())
+	var changes []change
+	Await(a.t, func() error {
+		stored := map[types.UID]int{}
+		for _, unit := range a.Units() {
+			stored[unit.UID] = revision(&unit)
+		}
+		changes = a.history.ordered()
+		return Expect(maps.Equal(latest[*state.Unit](changes), stored), "the watch of Units has not caught up")
+	})
+	journal := a.Journal()
+	seen := before
+	for _, c := range changes {
+		seen = max(seen, c.journal)
+	}
+
+	audit := audit{changes: changes, journal: journal[:seen], teardown: slices.DeleteFunc(slices.Clone(Teardown), func(hook string) bool {
+		return a.Hooks[hook] != Hook && a.Hooks["dispatch"] != Hook
+	})}
+	a.history.locked(func() { audit.disturbed, audit.edits = maps.Clone(a.history.disturbed), maps.Clone(a.history.edits) })
+	for _, violation := range audit.run() {
+		a.t.Error(violation)
+	}
+}
+
+// report shows all that may explain a failure.
+func (a *App) report() {
+	if !a.t.Failed() {
+		return
+	}
+	journal, _ := os.ReadFile(a.Path("journal"))
+	a.t.Logf("journal:\n%s", journal)
+	for _, args := range [][]string{
+		{"get", "statefulsets,pods,pvc,winddown", "--output=wide"},
+		{"logs", "--selector=app=" + Name, "--all-containers", "--prefix", "--tail=30", "--ignore-errors"},
+		{"events", "--types=Warning"},
+	} {
+		a.t.Logf("kubectl %s: %v", args[0], a.TryKubectl("", args...))
+	}
+	log := Run(a.ctx, "", "kubectl", "logs", "--namespace", install.Namespace, "deployment/"+install.Name).Stdout
+	lines := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return !strings.Contains(line, a.Namespace) })
+	a.t.Logf("controller:\n%s", strings.Join(lines[max(0, len(lines)-40):], "\n"))
+}
+
+func (a *App) delete() {
+	// The namespace controller would get to the pods only after some seconds.
+	_ = a.Kube.AppsV1().StatefulSets(a.Namespace).Delete(a.ctx, Name, metav1.DeleteOptions{})
+	Must(a.t, os.RemoveAll(a.Path("hold")))
+	Must(a.t, a.Kube.CoreV1().Namespaces().Delete(a.ctx, a.Namespace, metav1.DeleteOptions{}))
+}

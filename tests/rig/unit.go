@@ -1,0 +1,189 @@
+package rig
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// Unit is whatever unit and pod are at one ordinal.
+type Unit struct {
+	app  *App
+	Name string
+}
+
+// Unit returns the unit at the ordinal.
+func (a *App) Unit(o state.Ordinal) Unit { return Unit{a, o.PodName(Name)} }
+
+// Stored returns the Unit as it is now, or nil.
+func (u Unit) Stored() *state.Unit {
+	u.app.t.Helper()
+	unit, err := u.app.Store.Units(u.app.Namespace).Get(u.app.ctx, u.Name)
+	if !apierrors.IsNotFound(err) {
+		Must(u.app.t, err)
+	}
+	return unit
+}
+
+// Pod returns the pod as it is now, or nil.
+func (u Unit) Pod() *corev1.Pod {
+	u.app.t.Helper()
+	pod, err := u.app.Kube.CoreV1().Pods(u.app.Namespace).Get(u.app.ctx, u.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	Must(u.app.t, err)
+	return pod
+}
+
+// Journal returns what has run at this ordinal.
+func (u Unit) Journal() Journal {
+	return u.app.Journal().Where(func(e Entry) bool { return e.Pod == u.Name })
+}
+
+// AwaitHook waits until the hook has begun this many times in all.
+func (u Unit) AwaitHook(hook string, times int) {
+	u.app.t.Helper()
+	u.AwaitEvent(hook, Began, times)
+}
+
+// AwaitEvent waits until the journal has the event this many times.
+func (u Unit) AwaitEvent(hook string, event Event, times int) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		got := len(u.Journal().Of(hook, event))
+		return Expect(got >= times, "%s: %s %s %d times, want %d", u.Name, hook, event, got, times)
+	})
+}
+
+// RequireHooks fails the test unless exactly these hooks have begun, in order.
+func (u Unit) RequireHooks(sequences ...[]string) {
+	u.app.t.Helper()
+	Equal(u.app.t, "hooks of "+u.Name, u.Journal().Hooks(), slices.Concat(sequences...)...)
+}
+
+// AwaitLife waits until the unit has this life.
+func (u Unit) AwaitLife(life state.Life) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		unit := u.Stored()
+		return Expect(unit != nil && unit.Spec.Life == life, "%s is not %s", u.Name, life)
+	})
+}
+
+// AwaitReadiness waits until there is a pod that is ready, or one that is not.
+func (u Unit) AwaitReadiness(ready bool) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		pod := u.Pod()
+		return Expect(pod != nil && layout.IsReady(pod) == ready, "the readiness of %s is not %t", u.Name, ready)
+	})
+}
+
+// AwaitLog waits until a container's log holds every fragment.
+func (u Unit) AwaitLog(container string, fragments ...string) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		log, err := u.app.Kube.CoreV1().Pods(u.app.Namespace).GetLogs(u.Name, &corev1.PodLogOptions{Container: container}).DoRaw(u.app.ctx)
+		if err != nil {
+			return err
+		}
+		return Contains(string(log), fragments...)
+	})
+}
+
+// HeldInInit returns nil if the pod waits at the gate, and has never restarted.
+func (u Unit) HeldInInit() error {
+	pod := u.Pod()
+	if pod == nil || len(pod.Status.InitContainerStatuses) == 0 {
+		return fmt.Errorf("%s has no init container yet", u.Name)
+	}
+	gate := pod.Status.InitContainerStatuses[0]
+	return Expect(gate.State.Running != nil && gate.RestartCount == 0, "the gate of %s is %+v after %d restarts", u.Name, gate.State, gate.RestartCount)
+}
+
+// Sicken makes a [ProbedWorkload] fail its own readiness probe, until it is cured.
+func (u Unit) Sicken() (cure func()) {
+	u.app.t.Helper()
+	u.app.Hold(u.Name + ".ready")
+	u.AwaitReadiness(false)
+	return func() { u.app.Release(u.Name + ".ready") }
+}
+
+// Disturb tells the audit that the test itself is about to make this pod go.
+func (u Unit) Disturb() *corev1.Pod {
+	u.app.t.Helper()
+	pod := u.Pod()
+	Must(u.app.t, Expect(pod != nil, "there is no pod %s", u.Name))
+	u.app.history.locked(func() { u.app.history.disturbed[pod.UID] = true })
+	return pod
+}
+
+// DeletePod deletes the pod, and waits until it has gone.
+func (u Unit) DeletePod() {
+	u.app.t.Helper()
+	pod := u.Disturb()
+	Must(u.app.t, u.app.Kube.CoreV1().Pods(pod.Namespace).Delete(u.app.ctx, pod.Name, metav1.DeleteOptions{}))
+	u.awaitGone(pod)
+}
+
+// Evict is DeletePod by the eviction API, as a drain does it.
+func (u Unit) Evict() {
+	u.app.t.Helper()
+	pod := u.Disturb()
+	Must(u.app.t, u.app.Kube.CoreV1().Pods(pod.Namespace).EvictV1(u.app.ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}}))
+	u.awaitGone(pod)
+}
+
+func (u Unit) awaitGone(old *corev1.Pod) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		pod := u.Pod()
+		return Expect(pod == nil || pod.UID != old.UID, "pod %s is still there", u.Name)
+	})
+}
+
+// AgentPID returns the agent's process ID on this machine.
+func (u Unit) AgentPID() (pid int) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		statuses := u.Pod().Status.ContainerStatuses
+		i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == layout.AgentContainer && c.State.Running != nil })
+		if i < 0 {
+			return fmt.Errorf("the agent of %s is not running", u.Name)
+		}
+		_, container, _ := strings.Cut(statuses[i].ContainerID, "://")
+		processes, _ := filepath.Glob("/proc/[0-9]*")
+		for _, process := range processes {
+			cgroup, _ := os.ReadFile(process + "/cgroup")
+			status, _ := os.ReadFile(process + "/status")
+			// The last number of NSpid is the process's ID in its own container.
+			if strings.Contains(string(cgroup), container) && strings.Contains(string(status), "\t1\nNSpgid") {
+				pid, _ = strconv.Atoi(filepath.Base(process))
+				return nil
+			}
+		}
+		return fmt.Errorf("no process is PID 1 of container %s", container)
+	})
+	return pid
+}
+
+// SignalAgent signals the agent alone, and leaves its pod.
+func (u Unit) SignalAgent(signal syscall.Signal) {
+	u.app.t.Helper()
+	agent, err := os.FindProcess(u.AgentPID())
+	Must(u.app.t, err)
+	Must(u.app.t, agent.Signal(signal))
+}

@@ -1,0 +1,28 @@
+//go:build e2e
+
+package tests
+
+import (
+	"testing"
+
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestDeletePolicyGivesASuccessorAFreshVolume(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Hold("remove"),
+		rig.Script("install", `note noted "$WINDDOWN_STORAGE_REUSED $(ls /data)"; touch /data/used`),
+		func(a *rig.App) { a.Application.Spec.Teardown.Storage = state.DeleteStorage })
+	// Growing past db/2 leaves it in the middle, where its next pod holds its claim.
+	db.Scale(2)
+	db.Unit(2).AwaitHook("remove", 1)
+	db.Scale(4)
+	db.Unit(3).AwaitReadiness(true)
+	db.Release("remove")
+	db.AwaitScale(4)
+	rig.Equal(t, "what the successor found", []string{db.Unit(2).Journal().Of("install", rig.Noted)[1].Text}, "false ")
+
+	db.ScaleAndWait(1)
+	rig.Equal(t, "claims", []string{db.Kubectl("", "get", "pvc", "--output=name")}, "persistentvolumeclaim/data-db-0\n")
+}
