@@ -77,6 +77,9 @@ func (s *snapshot) unfit(u *state.Unit) string {
 		return "has not loaded the current hooks"
 	case u.Status.Problem != "":
 		return "cannot use its hooks"
+	case pod != nil && u.RunsIn(pod.UID) && u.Status.Stage.Serves() && !layout.AgentReady(pod):
+		// A slow kubelet would publish that answer after the teardown had begun.
+		return "has answered its probe, unknown to Kubernetes so far"
 	default:
 		return ""
 	}

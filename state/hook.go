@@ -49,6 +49,9 @@ const (
 	StageTeardown Stage = "teardown"
 )
 
+// Serves reports whether an alive unit in this stage has run "start" in its pod.
+func (s Stage) Serves() bool { return s == StageIdle || s == StageRefresh }
+
 // Hooks returns the stage's hooks in order, for a unit with the named storage.
 func (s Stage) Hooks(storage []string) []Hook {
 	switch s {

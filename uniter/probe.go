@@ -79,15 +79,12 @@ func readinessOf(unit *state.Unit, pod types.UID) readiness {
 		return leaving
 	case unit.Spec.Released:
 		return ready
-	case unit.RunsIn(pod) && (unit.Status.Stage == state.StageIdle || unit.Status.Stage == state.StageRefresh):
+	case unit.RunsIn(pod) && unit.Status.Stage.Serves():
 		return ready
 	default:
 		return starting
 	}
 }
-
-// start notes that the start hook has succeeded, ahead of the record of it.
-func (p *Probe) start() { p.advance(ready) }
 
 func (p *Probe) advance(to readiness) {
 	p.mu.Lock()

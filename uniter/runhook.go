@@ -44,9 +44,6 @@ func (u *Uniter) runHook(ctx context.Context, hooks hookSet, hook state.Hook) er
 	})
 	switch result.outcome {
 	case succeeded:
-		if hook == state.Start {
-			u.config.Probe.start()
-		}
 		return u.ledger.insist(ctx, func(status *state.UnitStatus) {
 			if status.Hook = nil; !slices.Contains(status.Finished, hook) {
 				status.Finished = append(status.Finished, hook)

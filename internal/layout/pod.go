@@ -28,6 +28,11 @@ func IsReady(pod *corev1.Pod) bool {
 	})
 }
 
+// AgentReady reports whether the kubelet has published that the agent is ready.
+func AgentReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == AgentContainer && c.Ready })
+}
+
 // Trouble returns what keeps the pod from running, such as "Unschedulable" or
 // "ImagePullBackOff in db", or nothing.
 func Trouble(pod *corev1.Pod) string {
