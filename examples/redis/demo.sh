@@ -6,7 +6,7 @@ set -euo pipefail
 : "${CONTEXT:?name the kubeconfig context to run the demo in}"
 : "${IMAGE:?name the winddown image}"
 redis_image=${REDIS_IMAGE:-redis:7}
-keys=${KEYS:-100000}
+keys=100000
 namespace=winddown-demo
 here=$(cd "$(dirname "$0")" && pwd)
 
@@ -33,6 +33,18 @@ await_cluster() {
 	done
 }
 
+# commands mset|mget prints the commands that write or read every key. Each fifty
+# keys share a hash tag, and so a slot, which lets one command carry them.
+commands() {
+	awk -v verb="$1" -v keys=$keys 'BEGIN {
+		for (i = 1; i <= keys; i++) {
+			if (i % 50 == 1) printf "%s", verb
+			printf " key:{%d}:%d%s", (i - 1) / 50, i, verb == "mset" ? " value:" i : ""
+			if (i % 50 == 0) print ""
+		}
+	}'
+}
+
 show_keys() {
 	local i
 	for ((i = 0; i < $1; i++)); do echo "redis-$i holds $(redis $i dbsize </dev/null) keys"; done
@@ -51,7 +63,7 @@ redis 0 --cluster create "${masters[@]}" --cluster-yes </dev/null | tail -1
 await_cluster 5
 
 step "Load $keys keys"
-awk -v n="$keys" 'BEGIN { for (i = 1; i <= n; i++) print "set key:" i, "value:" i }' | redis 0 -c >/dev/null
+commands mset | redis 0 -c >/dev/null
 show_keys 5
 
 step "Adopt it, with a hook that hands over a master's slots"
@@ -65,7 +77,6 @@ await_cluster 3
 
 step "Read back every key"
 show_keys 3
-found=$(awk -v n="$keys" 'BEGIN { for (i = 1; i <= n; i++) print "get key:" i }' | redis 0 -c |
-	awk '!/^-> Redirected/ && $0 == "value:" ++i { found++ } END { print found + 0 }')
+found=$(commands mget | redis 0 -c | awk '!/^-> Redirected/ && $0 == "value:" ++i { found++ } END { print found + 0 }')
 ((found == keys)) || fail "$((keys - found)) of $keys keys are missing or wrong"
 echo "All $keys keys are there, on three masters."
