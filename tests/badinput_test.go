@@ -41,10 +41,10 @@ func TestAdoptRefusesWhatCannotWork(t *testing.T) {
 func TestHooksFromWindowsWork(t *testing.T) {
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(1))
-	db.Hooks = map[string]string{"remove": "\ufeff" + strings.ReplaceAll(rig.Hook, "\n", "\r\n"), "strat": rig.Hook}
+	db.Hooks = map[string]string{"remove": "\ufeff" + strings.ReplaceAll(rig.Hook, "\n", "\r\n"), "sotp": rig.Hook}
 	adopted := db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
-	rig.Must(t, rig.Contains(adopted.Stderr, `warning: "strat" is not a hook`, `did you mean "start"?`))
-	rig.Must(t, rig.Contains(db.Winddown("status").Stdout, `warning: "strat"`))
+	rig.Must(t, rig.Contains(adopted.Stderr, `warning: "sotp" is not a hook`, `did you mean "stop"?`))
+	rig.Must(t, rig.Contains(db.Winddown("status").Stdout, `warning: "sotp"`))
 	db.ScaleAndWait(0)
 	db.Unit(0).AwaitEvent("remove", rig.Succeeded, 1)
 }

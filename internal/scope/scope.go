@@ -43,7 +43,7 @@ func New(cluster *rest.Config, namespace string) (*Scope, error) {
 
 // Errorf returns an error of the kind, with exactly this text.
 func Errorf(kind errors.ConstError, format string, args ...any) error {
-	return errors.WithType(errors.New(fmt.Sprintf(format, args...)), kind)
+	return errors.WithType(fmt.Errorf(format, args...), kind)
 }
 
 // CheckName refuses what cannot be an application's name.

@@ -1,0 +1,86 @@
+package provisioner
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// patched applies the patch with the library that the API server uses.
+func patched(t *testing.T, set *appsv1.StatefulSet, parts *podParts) (result *appsv1.StatefulSet) {
+	t.Helper()
+	patch := must(jsonpatch.DecodePatch(must(json.Marshal(templatePatch(set, parts)))))
+	if err := json.Unmarshal(must(patch.Apply(must(json.Marshal(set)))), &result); err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func names(containers []corev1.Container) (names []string) {
+	for _, container := range containers {
+		names = append(names, container.Name)
+	}
+	return names
+}
+
+func TestTemplateIsRenderedOnceAndRestoredExactly(t *testing.T) {
+	w := plainSet(t, 0)
+	pod := &w.set.Spec.Template.Spec
+	pod.InitContainers = []corev1.Container{{Name: "proxy", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}, {Name: "migrate"}}
+	pod.Containers = append(pod.Containers, corev1.Container{Name: "exporter", Ports: []corev1.ContainerPort{{ContainerPort: layout.ProbePort}}})
+	original := w.set.DeepCopy()
+
+	for _, image := range []string{"db:1", "db:2", "db:1"} {
+		w.set.Spec.Template.Spec.Containers[0].Image = image
+		w.set = patched(t, w.set, renderTemplate(w.snapshot)[0].(patchTemplate).parts)
+		if again := renderTemplate(w.snapshot); len(again) > 0 {
+			t.Fatal("it would be rendered again")
+		}
+		pod := w.set.Spec.Template.Spec
+		if got := names(slices.Concat(pod.InitContainers, pod.Containers)); !slices.Equal(got,
+			[]string{"proxy", "winddown-init", "migrate", "db", "exporter", "winddown-agent"}) {
+			t.Fatalf("the containers are %q", got)
+		}
+		if agent := pod.Containers[2]; agent.Image != image || agent.Ports[0].ContainerPort != layout.ProbePort+1 {
+			t.Errorf("the agent runs %s on %v", agent.Image, agent.Ports)
+		}
+	}
+	if restored := patched(t, w.set, nil); !equality.Semantic.DeepEqual(restored.Spec, original.Spec) {
+		t.Errorf("restored\n%v\nwant\n%v", restored.Spec, original.Spec)
+	}
+}
+
+func TestGateIsMovedBackAheadOfANewInitContainer(t *testing.T) {
+	w := managedSet(t, 0)
+	pod := &w.set.Spec.Template.Spec
+	pod.InitContainers = slices.Insert(pod.InitContainers, 0, corev1.Container{Name: "format"})
+	set := patched(t, w.set, renderTemplate(w.snapshot)[0].(patchTemplate).parts)
+	if got := names(set.Spec.Template.Spec.InitContainers); !slices.Equal(got, []string{"winddown-init", "format"}) {
+		t.Errorf("the init containers are %q", got)
+	}
+}
+
+func TestHooksSeeTheLendersResources(t *testing.T) {
+	pod := &corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Env: []corev1.EnvVar{{
+		Name: "HEAP", ValueFrom: &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory"}},
+	}}}}}
+	parts := must(newPodParts(pod, state.HooksSpec{}, "winddown"))
+	if parts.Agent.Env[0].ValueFrom.ResourceFieldRef.ContainerName != "db" || pod.Containers[0].Env[0].ValueFrom.ResourceFieldRef.ContainerName != "" {
+		t.Errorf("the agent has %v, and the lender %v", parts.Agent.Env, pod.Containers[0].Env)
+	}
+}

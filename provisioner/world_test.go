@@ -1,0 +1,144 @@
+package provisioner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// world is a snapshot that a test arranges. No controller acts in it: a test
+// says what the cluster looks like, and checks the one plan that follows.
+type world struct {
+	*snapshot
+	t *testing.T
+}
+
+// plainSet returns a Parallel set whose pods have no agent, and an Application
+// that has just been claimed.
+func plainSet(t *testing.T, replicas int32) world {
+	w := world{(&reader{key: types.NamespacedName{Namespace: "prod", Name: "db"}, agentImage: "winddown"}).newSnapshot(), t}
+	w.app = &state.Application{
+		ObjectMeta: metav1.ObjectMeta{Name: "db", Finalizers: []string{state.Finalizer}, CreationTimestamp: metav1.NewTime(w.now)},
+		Spec:       state.ApplicationSpec{Scale: new(replicas)},
+	}
+	w.set = &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: "db", ResourceVersion: "1", CreationTimestamp: metav1.NewTime(w.now.Add(-time.Hour))},
+		Spec: appsv1.StatefulSetSpec{
+			Replicas:             new(replicas),
+			PodManagementPolicy:  appsv1.ParallelPodManagement,
+			Template:             corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: "db:1"}}}},
+			VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data"}}},
+		},
+	}
+	w.hooks.source.Path = "/hooks"
+	for _, o := range w.ordinals(replicas) {
+		w.startPod(o)
+	}
+	return w
+}
+
+// managedSet returns a Parallel set of alive, ready units, with nothing to do.
+func managedSet(t *testing.T, replicas int32) world {
+	w := plainSet(t, 0)
+	w.set = patched(t, w.set, renderTemplate(w.snapshot)[0].(patchTemplate).parts)
+	w.role = &rbacv1.Role{Rules: w.agentRules()}
+	w.binding = &rbacv1.RoleBinding{Subjects: w.agentAccounts()}
+	w.app.Spec.Scale, w.set.Spec.Replicas = new(replicas), new(replicas)
+	for _, o := range w.ordinals(replicas) {
+		unit := w.newUnit(o)
+		unit.Status = state.UnitStatus{Admitted: true, Pod: w.startPod(o).UID, Stage: state.StageIdle, Hooks: new(unit.Spec.Hooks)}
+		w.units[o] = unit
+	}
+	return w
+}
+
+// holdPod makes a new pod from the template, which has not run anything yet.
+func (w world) holdPod(o state.Ordinal) *corev1.Pod {
+	w.pods[o] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: o.PodName("db"), UID: uuid.NewUUID()}, Spec: w.set.Spec.Template.Spec}
+	if name := claimName("data", "db", o); w.claims[name] == nil {
+		w.claims[name] = &metav1.ObjectMeta{Name: name, UID: uuid.NewUUID(), CreationTimestamp: metav1.NewTime(w.now)}
+	}
+	return w.pods[o]
+}
+
+func (w world) startPod(o state.Ordinal) *corev1.Pod {
+	pod := w.holdPod(o)
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	for _, container := range pod.Spec.Containers {
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{Name: container.Name, ContainerID: "id", Ready: true})
+	}
+	return pod
+}
+
+func (w world) scaleTo(n int32)     { w.app.Spec.Scale = &n }
+func (w world) replicasAre(n int32) { w.set.Spec.Replicas = &n }
+func (w world) makeOrdered()        { w.set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement }
+
+// next requires the plan, and makes its changes to Units and replicas.
+func (w world) next(want ...string) {
+	w.t.Helper()
+	var got []string
+	for _, action := range plan(w.snapshot) {
+		summary := action.String()
+		switch a := action.(type) {
+		case changeUnit:
+			unit := a.seen.DeepCopy()
+			if err := a.change(unit); err != nil {
+				w.t.Fatal(err)
+			}
+			if w.units[unit.Spec.Ordinal] = unit; unit.Spec.Life != a.seen.Spec.Life {
+				summary = fmt.Sprint(unit.UnitName(), " ", unit.Spec.Life)
+			}
+		case createUnit:
+			if w.units[a.unit.Spec.Ordinal] = a.unit; a.unit.Spec.Adopted {
+				summary = "adopt " + a.unit.UnitName()
+			}
+		case removeUnit:
+			delete(w.units, a.unit.Spec.Ordinal)
+		case setReplicas:
+			w.replicasAre(a.replicas)
+			summary = fmt.Sprint("replicas ", a.replicas)
+		case markClaim:
+			metav1.SetMetaDataAnnotation(a.claim, usedAnnotation, "db")
+		}
+		got = append(got, summary)
+	}
+	if !slices.Equal(got, want) {
+		w.t.Fatalf("the plan is\n     %q\nwant %q", got, want)
+	}
+}
+
+// idle requires that there is nothing to do, and that the status says why.
+func (w world) idle(condition state.ConditionType, fragment string) {
+	w.t.Helper()
+	w.next()
+	if got := w.standing(); got.condition != condition || !strings.Contains(got.message, fragment) {
+		w.t.Fatalf("it is %s: %q\nwant %s: %q", got.condition, got.message, condition, fragment)
+	}
+}
+
+// finish plays the agents' part in a teardown.
+func (w world) finish(ordinals ...state.Ordinal) {
+	for _, o := range ordinals {
+		w.units[o].Status.Stage, w.units[o].Status.TeardownComplete = state.StageTeardown, true
+	}
+}
+
+func (w world) dropAgentReadiness(o state.Ordinal) {
+	w.pods[o].Status.Conditions = nil
+	for i, container := range w.pods[o].Status.ContainerStatuses {
+		w.pods[o].Status.ContainerStatuses[i].Ready = container.Name != layout.AgentContainer
+	}
+}

@@ -1,0 +1,72 @@
+package rig
+
+import (
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+func setOf(replicas int32) change {
+	return change{object: &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Replicas: &replicas}}}
+}
+
+func unitThatIs(life state.Life, status state.UnitStatus) change {
+	return change{journal: 2, object: &state.Unit{
+		ObjectMeta: metav1.ObjectMeta{Name: "db-0", UID: "unit"}, Spec: state.UnitSpec{Life: life}, Status: status,
+	}}
+}
+
+func podThatIs(ready corev1.ConditionStatus) change {
+	return change{object: &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "db-0", UID: "pod"},
+		Spec:       corev1.PodSpec{InitContainers: []corev1.Container{{Name: layout.InitContainer}}},
+		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
+	}}
+}
+
+func gone(c change) change {
+	c.deleted = true
+	return c
+}
+
+// The audit is only worth running if each kind of breach makes it fail.
+func TestAuditCatchesEachBreach(t *testing.T) {
+	var (
+		ready, unready = podThatIs(corev1.ConditionTrue), podThatIs(corev1.ConditionFalse)
+		created        = unitThatIs(state.Alive, state.UnitStatus{})
+		alive          = unitThatIs(state.Alive, state.UnitStatus{Pod: "pod"})
+		dying          = unitThatIs(state.Dying, state.UnitStatus{Pod: "pod", Stage: state.StageTeardown})
+		dead           = unitThatIs(state.Dead, state.UnitStatus{Pod: "pod", Stage: state.StageTeardown})
+	)
+	ran := func(probe string, end Event) Journal {
+		return Journal{{PodUID: "pod", Hook: "remove", Event: Began, Text: probe}, {PodUID: "pod", Hook: "remove", Event: end}}
+	}
+	good := ran("503", Succeeded)
+	for name, test := range map[string]struct {
+		changes []change
+		journal Journal
+		want    string
+	}{
+		"no breach":          {[]change{alive, ready, dying, unready, dead, setOf(0), gone(unready), gone(dead)}, good, ""},
+		"shrunk early":       {[]change{alive, dying, setOf(0)}, good, "guarantee 1: replicas were lowered"},
+		"pod deleted early":  {[]change{alive, unready, dying, gone(unready)}, good, "guarantee 1: pod db-0 was deleted"},
+		"dead early":         {[]change{alive, dying, dead}, ran("503", Failed), "guarantee 1: db-0 was dead before remove"},
+		"revived":            {[]change{alive, dying, alive}, good, "guarantee 3: db-0 went from dying to alive"},
+		"removed early":      {[]change{alive, gone(dying)}, good, "guarantee 3: db-0 was removed"},
+		"ready again":        {[]change{alive, unready, dying, ready}, good, "guarantee 4: pod db-0 turned ready"},
+		"hook before drain":  {[]change{alive, dying}, ran("200", Succeeded), "guarantee 4: the probe"},
+		"ran without a unit": {[]change{unready}, good, "guarantee 5"},
+		"admitted when dead": {[]change{unitThatIs(state.Dead, state.UnitStatus{}), dead, unready}, good, "guarantee 5"},
+	} {
+		a := audit{changes: append([]change{setOf(1), created}, test.changes...), journal: test.journal, teardown: []string{"remove"}}
+		if got := strings.Join(a.run(), "\n"); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}

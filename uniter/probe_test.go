@@ -1,0 +1,64 @@
+package uniter
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"winddown.dev/winddown/lifeflag"
+	"winddown.dev/winddown/state"
+)
+
+func TestProbeIsHeldOpenUntilThereIsNews(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var seen func(*state.Unit)
+		watcher := lifeflag.NewWatcher(func(ctx context.Context, onSeen func(*state.Unit), _ func(error)) {
+			seen = onSeen
+			<-ctx.Done()
+		})
+		defer watcher.Kill()
+		probe := NewProbe(watcher, "pod", slog.New(slog.DiscardHandler))
+		defer probe.Kill()
+		synctest.Wait()
+
+		become := func(after time.Duration, life state.Life, stage state.Stage) {
+			time.AfterFunc(after, func() {
+				seen(&state.Unit{Spec: state.UnitSpec{Life: life}, Status: state.UnitStatus{Pod: "pod", Stage: stage}})
+			})
+		}
+		requireAnswer := func(code int, after time.Duration) {
+			t.Helper()
+			began, answer := time.Now(), httptest.NewRecorder()
+			probe.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/ready", nil))
+			if answer.Code != code || time.Since(began) != after {
+				t.Fatalf("answered %d after %v, want %d after %v", answer.Code, time.Since(began), code, after)
+			}
+		}
+
+		requireAnswer(503, 0)
+		become(time.Second, state.Alive, state.StageIdle)
+		requireAnswer(200, time.Second)
+		requireAnswer(200, holdOpen)
+
+		time.Sleep(time.Minute) // The kubelet restarts.
+		requireAnswer(200, 0)
+		seen(nil)
+		requireAnswer(200, holdOpen)
+		if at, _ := probe.refusal(); !at.IsZero() {
+			t.Fatal("a probe refused during start-up counts as draining")
+		}
+
+		become(time.Second, state.Dying, state.StageIdle)
+		requireAnswer(503, time.Second)
+		if at, _ := probe.refusal(); !at.Equal(time.Now()) {
+			t.Fatalf("the refusal is dated %v", at)
+		}
+		become(0, state.Alive, state.StageIdle)
+		time.Sleep(time.Second)
+		requireAnswer(503, 0)
+	})
+}
