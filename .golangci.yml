@@ -1,0 +1,46 @@
+version: "2"
+run:
+  build-tags: [e2e]
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+  settings:
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    depguard:
+      rules:
+        # What runs in every pod stays small.
+        agent:
+          files:
+            - "**/state/*.go"
+            - "**/lifeflag/*.go"
+            - "**/uniter/*.go"
+            - "**/signalhandler/*.go"
+            - "**/internal/agent/*.go"
+            - "**/internal/hookfile/*.go"
+            - "**/internal/layout/*.go"
+          deny:
+            - pkg: winddown.dev/winddown/provisioner
+            - pkg: winddown.dev/winddown/facade
+            - pkg: k8s.io/client-go/kubernetes
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        text: "Close|os\\.RemoveAll"
