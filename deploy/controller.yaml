@@ -22,6 +22,9 @@ rules:
   - apiGroups: [winddown.dev]
     resources: [units]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [winddown.dev]
+    resources: [departures]
+    verbs: [create]
   # It never writes a Unit's status, but can grant agents only what it holds.
   - apiGroups: [winddown.dev]
     resources: [applications/status, units/status]
@@ -50,6 +53,13 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [get, list, watch, create, update, delete]
+  # To learn who calls the facade, and whether they may.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -73,6 +83,43 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [winddown-tls]
+    verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [winddown-ca]
+    verbs: [patch]
+---
+# The facade's CA certificate is public.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: winddown-ca-reader
+  namespace: winddown-system
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [winddown-ca]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: winddown-ca-reader
+  namespace: winddown-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: winddown-ca-reader
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -97,6 +144,9 @@ spec:
   selector:
     app.kubernetes.io/name: winddown
   ports:
+    - name: https
+      port: 443
+      targetPort: https
     - name: metrics
       port: 8080
 ---
@@ -130,6 +180,8 @@ spec:
                 fieldRef:
                   fieldPath: metadata.namespace
           ports:
+            - name: https
+              containerPort: 8443
             - name: metrics
               containerPort: 8080
           readinessProbe:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/juju/errors"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +36,8 @@ func eventReason(a action) string {
 		return "ReplicasSet"
 	case patchTemplate:
 		return "TemplateChanged"
+	case abandonPod:
+		return "PodAbandoned"
 	case deleteClaim:
 		return "ClaimDeleted"
 	default:
@@ -90,11 +93,25 @@ func (a changeUnit) apply(ctx context.Context, api clients, key types.Namespaced
 	return err
 }
 
-type removeUnit struct{ unit *state.Unit }
+// removeUnit stores the departure first, if there is one.
+type removeUnit struct {
+	unit      *state.Unit
+	departure *state.Departure
+}
 
 func (a removeUnit) String() string { return "remove " + a.unit.UnitName() }
 
 func (a removeUnit) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	if a.departure != nil {
+		_, err := api.store.Departures(key.Namespace).Create(ctx, a.departure, metav1.CreateOptions{})
+		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			api.log.Warn("the namespace is being deleted, so this unit's departure is not recorded",
+				"namespace", key.Namespace, "unit", a.unit.UnitName(), "unfinished", a.departure.Record.Unfinished)
+		} else if err != nil && !apierrors.IsAlreadyExists(err) {
+			// Not wrapped: a missing resource definition is no passing conflict.
+			return errors.Errorf("cannot record its departure: %v", err)
+		}
+	}
 	units, wanted := api.store.Units(key.Namespace), a.unit.DeepCopy()
 	wanted.Finalizers = withoutFinalizer(wanted.Finalizers)
 	stored, err := units.Swap(ctx, a.unit, wanted)
@@ -149,6 +166,17 @@ func (a deletePod) String() string { return "delete pod " + a.pod.Name }
 
 func (a deletePod) apply(ctx context.Context, api clients, key types.NamespacedName) error {
 	return api.kube.CoreV1().Pods(key.Namespace).Delete(ctx, a.pod.Name, exactly(a.pod))
+}
+
+// abandonPod deletes a pod's object without waiting for its kubelet.
+type abandonPod struct{ pod *corev1.Pod }
+
+func (a abandonPod) String() string { return "force-delete pod " + a.pod.Name }
+
+func (a abandonPod) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	options := exactly(a.pod)
+	options.GracePeriodSeconds = new(int64(0))
+	return api.kube.CoreV1().Pods(key.Namespace).Delete(ctx, a.pod.Name, options)
 }
 
 type deleteClaim struct{ claim *metav1.ObjectMeta }

@@ -11,28 +11,52 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-// doomUnstarted lets surplus units that never ran die at once, without hooks.
+// doomUnstarted lets leaving units that never ran die at once, without hooks.
 func doomUnstarted(s *snapshot) []action {
 	// Until the set is settled, it may yet make a pod without the gate.
 	if !s.settled() {
 		return nil
 	}
 	var unstarted []*state.Unit
-	for _, unit := range s.unitsWhere(s.surplus) {
-		if !unit.Started() {
+	blocked := false
+	for _, unit := range s.unitsWhere(s.leaves) {
+		if unit.Started() {
+			// A pod held in init below this one would keep it from restarting.
+			blocked = s.ordered()
+		} else if !blocked || s.wanted(unit.Spec.Ordinal) {
 			unstarted = append(unstarted, unit)
-		} else if s.ordered() {
-			// A pod held in init would keep this one from ever restarting.
-			break
 		}
 	}
 	return s.doom(unstarted, "")
 }
 
-// markBatch marks the next batch dying, once every unit in it is fit to go.
+// askBatch has the next batch run pre-teardown, and withdraws the question from
+// any other unit. An answer counts only for the request that it was given to.
+func askBatch(s *snapshot) []action {
+	batch, _ := s.nextBatch()
+	roster := s.roster()
+	checks := map[state.Ordinal]*state.Check{}
+	for _, unit := range batch {
+		if unit.NeedsCheck() && s.unfit(unit) == "" {
+			checks[unit.Spec.Ordinal] = &state.Check{ID: unit.Generation + 1, Reason: s.reason(unit), Roster: roster}
+		}
+	}
+	var actions []action
+	for _, unit := range s.unitsWhere(alive) {
+		switch asked, check := unit.Spec.Check, checks[unit.Spec.Ordinal]; {
+		case asked != nil && check == nil:
+			actions = append(actions, editUnit(unit, "withdraw its pre-teardown check", func(u *state.Unit) { u.Spec.Check = nil }))
+		case check != nil && (asked == nil || asked.Reason != check.Reason || asked.Roster != check.Roster):
+			actions = append(actions, editUnit(unit, "ask it to run pre-teardown", func(u *state.Unit) { u.Spec.Check = check }))
+		}
+	}
+	return actions
+}
+
+// markBatch marks the next batch dying, once every unit in it may go.
 func markBatch(s *snapshot) []action {
 	batch, members := s.nextBatch()
-	if slices.ContainsFunc(batch, func(u *state.Unit) bool { return s.unfit(u) != "" }) {
+	if slices.ContainsFunc(batch, func(u *state.Unit) bool { return s.obstacle(u) != "" }) {
 		return nil
 	}
 	return s.doom(batch, members)
@@ -40,16 +64,18 @@ func markBatch(s *snapshot) []action {
 
 // nextBatch returns the alive units to mark next, and the batch that they join.
 func (s *snapshot) nextBatch() ([]*state.Unit, state.Ordinals) {
-	surplus := s.unitsWhere(s.surplus)
+	named := func(u *state.Unit) bool { return alive(u) && u.Spec.Destroy != nil && !s.removing() }
+	queue := append(s.unitsWhere(named), s.unitsWhere(func(u *state.Unit) bool { return s.leaves(u) && !named(u) })...)
 	if leaving := s.unitsWhere(doomed); len(leaving) > 0 {
 		// A batch takes several writes to mark, and only its own members may
 		// still join it. Any other unit may be where its hooks are sending data.
 		for _, unit := range leaving {
 			if members := unit.Spec.Teardown.Batch; members != "" {
 				ordinals := members.List()
-				return slices.DeleteFunc(surplus, func(u *state.Unit) bool {
+				return slices.DeleteFunc(queue, func(u *state.Unit) bool {
 					_, member := slices.BinarySearch(ordinals, u.Spec.Ordinal)
-					return !member
+					successor := u.CreationTimestamp.After(unit.Spec.Teardown.Since.Time)
+					return !member || successor
 				}), members
 			}
 		}
@@ -60,13 +86,21 @@ func (s *snapshot) nextBatch() ([]*state.Unit, state.Ordinals) {
 		// An OrderedReady StatefulSet deletes nothing while a lower pod is unready.
 		size = 1
 	}
-	if size > 0 && size < len(surplus) {
-		surplus = surplus[:size]
+	if size > 0 && size < len(queue) {
+		queue = queue[:size]
 	}
-	return surplus, ordinalsOf(surplus)
+	return queue, ordinalsOf(queue)
 }
 
-// unfit says why the unit cannot be marked dying yet, or nothing if it can.
+// obstacle says why the unit cannot be marked dying yet, or nothing if it can.
+func (s *snapshot) obstacle(u *state.Unit) string {
+	if why := s.unfit(u); why != "" || !u.NeedsCheck() || u.PassedCheck() {
+		return why
+	}
+	return "has not passed pre-teardown"
+}
+
+// unfit says why the unit could not run its teardown hooks now, or nothing.
 func (s *snapshot) unfit(u *state.Unit) string {
 	switch pod := s.pods[u.Spec.Ordinal]; {
 	case !u.Status.Admitted, pod != nil && !layout.HasGate(&pod.Spec):
@@ -75,6 +109,9 @@ func (s *snapshot) unfit(u *state.Unit) string {
 	case u.Spec.Hooks != s.hooks.source || !u.OnPinnedHooks():
 		// A "remove" that was just added would be skipped.
 		return "has not loaded the current hooks"
+	case u.Spec.Hooks.Path != "" && (!s.settled() || pod == nil || !u.RunsIn(pod.UID) || s.outdated(pod)):
+		// These hooks come with the pod, so only a rollout brings the current ones.
+		return "has not restarted with the current hooks"
 	case u.Status.Problem != "":
 		return "cannot use its hooks"
 	case pod != nil && u.RunsIn(pod.UID) && u.Status.Stage.Serves() && !layout.AgentReady(pod):
@@ -90,13 +127,14 @@ func (s *snapshot) doom(units []*state.Unit, batch state.Ordinals) []action {
 		return nil
 	}
 	teardown := state.Teardown{
-		Reason:     state.ReasonScaleDown,
-		Since:      metav1.NewTime(s.now),
+		Since:      metav1.NewMicroTime(s.now),
 		Batch:      batch,
 		DrainDelay: metav1.Duration{Duration: s.drainDelay()},
 		Roster:     s.roster(),
 	}
 	return each(units, func(u *state.Unit) action {
+		teardown := teardown
+		teardown.Reason, teardown.ForceAt = s.reason(u), s.forceAt(u)
 		return changeUnit{
 			seen:   u,
 			change: func(u *state.Unit) error { return u.Doom(teardown) },
@@ -104,6 +142,17 @@ func (s *snapshot) doom(units []*state.Unit, batch state.Ordinals) []action {
 			event:  "UnitDying",
 		}
 	})
+}
+
+func (s *snapshot) reason(u *state.Unit) state.Reason {
+	switch {
+	case s.removing():
+		return state.ReasonRemoveApplication
+	case s.wanted(u.Spec.Ordinal):
+		return state.ReasonDestroyUnit
+	default:
+		return state.ReasonScaleDown
+	}
 }
 
 func (s *snapshot) drainDelay() time.Duration {

@@ -85,7 +85,7 @@ func (r *reader) cached() (s *snapshot, whole bool) {
 	s = r.newSnapshot()
 	s.app = c.applications.Get(namespace, name)
 	s.addSet(c.sets.Get(namespace, name))
-	if s.releasing() || s.set == nil || r.hooks == nil {
+	if s.deleted() || s.set == nil || r.hooks == nil {
 		return s, false
 	}
 	var version string
@@ -103,7 +103,7 @@ func (r *reader) cached() (s *snapshot, whole bool) {
 	for _, unit := range c.units.OwnedBy(r.key) {
 		s.addUnit(unit)
 		for _, storage := range unit.StorageNames() {
-			if claim := c.claims.Get(namespace, claimName(storage, name, unit.Spec.Ordinal)); claim != nil {
+			if claim := c.claims.Get(namespace, unit.Spec.Ordinal.ClaimName(name, storage)); claim != nil {
 				s.claims[claim.Name] = &claim.ObjectMeta
 			}
 		}

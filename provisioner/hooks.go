@@ -87,7 +87,7 @@ func informUnits(s *snapshot) []action {
 		switch {
 		case follows && (unit.Spec.Hooks != s.hooks.source || unit.Spec.Released):
 			actions = append(actions, editUnit(unit, "give it the current hooks", func(u *state.Unit) {
-				u.Spec.Hooks, u.Spec.Released = s.hooks.source, false
+				u.Spec.Hooks, u.Spec.Released, u.Spec.Check = s.hooks.source, false, nil
 			}))
 		case follows && !slices.Equal(unit.StorageNames(), storage):
 			actions = append(actions, editUnit(unit, "give it the current storage", func(u *state.Unit) {

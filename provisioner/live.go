@@ -2,6 +2,7 @@ package provisioner
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -29,6 +30,7 @@ type clients struct {
 	store    *state.Store
 	kube     kubernetes.Interface
 	metadata metadata.Interface
+	log      *slog.Logger
 }
 
 // reader takes one application's snapshots.
@@ -210,7 +212,7 @@ func (r *reader) readPods(ctx context.Context, s *snapshot) error {
 
 // readClaims uses no selector: a claim that was made by hand has no labels.
 func (r *reader) readClaims(ctx context.Context, s *snapshot) error {
-	if s.set != nil && len(s.set.Spec.VolumeClaimTemplates) == 0 && !s.releasing() {
+	if s.set != nil && len(s.set.Spec.VolumeClaimTemplates) == 0 && !s.deleted() {
 		return nil
 	}
 	claims, err := r.listMetadata(ctx, claimResource, labels.Everything())

@@ -68,7 +68,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		var failing, oldest, stalled float64
 		for _, unit := range m.caches.units.OwnedBy(types.NamespacedName{Namespace: app.Namespace, Name: app.Name}) {
 			lives[unit.Spec.Life]++
-			if hook := unit.Status.Hook; hook != nil && hook.Failures > 0 {
+			if hook := unit.CurrentHook(); hook != nil && hook.Failures > 0 {
 				failing++
 			}
 			if teardown := unit.Spec.Teardown; teardown != nil {

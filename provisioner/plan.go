@@ -29,17 +29,17 @@ func phases(s *snapshot) []phase {
 	case s.releasing() && s.set == nil:
 		return []phase{cleanUp}
 	case s.releasing():
-		return []phase{protectStarted, finishBatch, release, cleanUp}
+		return []phase{protectStarted, force, finishBatch, release, cleanUp}
 	case s.set == nil:
 		return nil
 	case s.problem() != nil:
-		// What has begun is finished, and nothing new begins.
-		return []phase{protectStarted, finishBatch, grantAccess}
+		// What has begun is finished, and nothing new begins unless it is forced.
+		return []phase{passOnRemoval, protectStarted, force, finishBatch, grantAccess}
 	default:
 		return []phase{
-			claimApplication, adopt, protectStarted, finishBatch,
+			claimApplication, adopt, passOnRemoval, protectStarted, force, finishBatch,
 			freezeHooks, grantAccess, renderTemplate, informUnits,
-			doomUnstarted, markBatch, grow, collectRevisions,
+			doomUnstarted, grow, askBatch, markBatch, emptySet, collectRevisions,
 		}
 	}
 }
@@ -71,14 +71,18 @@ func CheckStatefulSet(set *appsv1.StatefulSet, spec state.ApplicationSpec) error
 	return err
 }
 
-// claimApplication fills in the scale, and keeps the Application from vanishing
-// while pods still depend on what winddown made for it.
+// claimApplication fills in the scale and the lending container, so that neither
+// follows later edits of the set. Its finalizer keeps the Application from
+// vanishing while pods still depend on what winddown made for it.
 func claimApplication(s *snapshot) []action {
-	if s.app.Spec.Scale != nil && slices.Contains(s.app.Finalizers, state.Finalizer) {
+	if s.deleted() || s.app.Spec.Scale != nil && s.app.Spec.Hooks.Container != "" && slices.Contains(s.app.Finalizers, state.Finalizer) {
 		return nil
 	}
 	wanted := s.app.DeepCopy()
 	wanted.Spec.Scale = new(s.scale())
+	if container, err := lender(&s.set.Spec.Template.Spec, wanted.Spec.Hooks.Container); err == nil {
+		wanted.Spec.Hooks.Container = container.Name
+	}
 	wanted.Finalizers = append(withoutFinalizer(wanted.Finalizers), state.Finalizer)
 	return []action{changeApplication{s.app, wanted}}
 }

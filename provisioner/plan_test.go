@@ -35,7 +35,7 @@ func TestOrderedSetUsesBatchesOfOne(t *testing.T) {
 	w.makeOrdered()
 	w.scaleTo(0)
 	w.next("db/2 dying")
-	w.idle(state.Reconciling, "then on to a scale of 0")
+	w.idle(state.Reconciling, "then db/1, db/0 will go, for a scale of 0")
 }
 
 func TestDeadPodIsLeftUntilTheSetHasSeenItsReplicas(t *testing.T) {
@@ -70,7 +70,14 @@ func TestUnitIsCheckedBeforeItIsMarked(t *testing.T) {
 		"no agent": {func(w world) {
 			w.units[1].Spec.Adopted, w.units[1].Status, w.pods[1].Spec.InitContainers = true, state.UnitStatus{}, nil
 		}, state.Reconciling, "pod db-1 must restart once"},
-		"old hooks":     {func(w world) { w.units[1].Status.Hooks.Path = "/old" }, state.Reconciling, "has not loaded the current hooks"},
+		"old hooks": {func(w world) { w.units[1].Status.Hooks.Revision = "old" }, state.Reconciling, "has not loaded the current hooks"},
+		"old image": {func(w world) {
+			w.hooks.source, w.set.Status.UpdateRevision = state.HookSource{Path: "/hooks"}, "new"
+			for _, unit := range w.units {
+				unit.Spec.Hooks, *unit.Status.Hooks = w.hooks.source, w.hooks.source
+			}
+			w.role.Rules = w.agentRules()
+		}, state.Reconciling, "pod db-2 is of an old template"},
 		"bad hooks":     {func(w world) { w.units[1].Status.Problem = "no bash" }, state.Stalled, "db/1 cannot use its hooks: no bash"},
 		"slow kubelet":  {func(w world) { w.dropAgentReadiness(1) }, state.Reconciling, "pod db-1 is not ready"},
 		"bad ConfigMap": {func(w world) { w.hooks.err = errors.New("no ConfigMap") }, state.Stalled, "no ConfigMap"},
@@ -135,7 +142,7 @@ func TestGrowthWaitsOnlyWhenNobodySurvives(t *testing.T) {
 	w.next("db/0 dying")
 	w.scaleTo(3)
 	w.next("update db/0 to tell it who stays")
-	w.idle(state.Reconciling, "then on to a scale of 3")
+	w.idle(state.Reconciling, "then new units will start, for a scale of 3")
 }
 
 func TestReplicasEditedDirectly(t *testing.T) {
@@ -183,6 +190,7 @@ func TestClaimIsDeletedOnlyWhileThatIsAskedFor(t *testing.T) {
 		w.next("db/0 dead")
 		w.next("replicas 0")
 		delete(w.pods, 0)
+		w.next("update db/0 to list the volume claims to delete")
 		w.app.Spec.Teardown.Storage = policy
 		w.next(want)
 	}
@@ -197,7 +205,43 @@ func TestReleaseKeepsAccessUntilNoPodHasAnAgent(t *testing.T) {
 	w.set = patched(t, w.set, nil)
 	w.idle(state.Reconciling, "waiting for pod db-0 to restart without the agent")
 	w.startPod(0)
-	w.next("remove db/0", "delete Role agent", "delete RoleBinding agent")
-	w.role, w.binding = nil, nil
+	w.next("remove db/0", "delete ConfigMap hooks", "delete Role agent", "delete RoleBinding agent")
+	w.role, w.binding, w.configMaps = nil, nil, nil
 	w.next("update the Application")
+}
+
+func TestSurvivorsOfAnOrderedSetLeaveOutPodsThatCannotStart(t *testing.T) {
+	w := managedSet(t, 2)
+	w.makeOrdered()
+	w.scaleTo(1)
+	w.next("db/1 dying")
+	w.scaleTo(3)
+	w.next("update db/1 to tell it who stays")
+	w.next("create db/2")
+	if survivors := w.roster().Survivors; survivors != "0" {
+		t.Errorf("the survivors are %s", survivors)
+	}
+}
+
+func TestMovedOrdinalsGetTheirUnitsBeforeTheOldOnesLeave(t *testing.T) {
+	w := managedSet(t, 2)
+	delete(w.units, 0)
+	delete(w.pods, 0)
+	w.scaleTo(1)
+	w.next("create db/0")
+	if w.next("db/1 dying"); w.units[1].Spec.Teardown.Roster.Survivors != "0" {
+		t.Error("it is told that nobody survives")
+	}
+}
+
+func TestAnotherFinalizerIsWaitedForWithoutWriting(t *testing.T) {
+	w := managedSet(t, 1)
+	w.scaleTo(0)
+	w.next("db/0 dying")
+	w.finish(0)
+	w.next("db/0 dead")
+	w.next("replicas 0")
+	delete(w.pods, 0)
+	w.units[0].DeletionTimestamp, w.units[0].Finalizers = new(metav1.Now()), []string{"example.com/audit"}
+	w.idle(state.Reconciling, "example.com/audit")
 }

@@ -63,6 +63,7 @@ func New(config Config) (*Provisioner, error) {
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot make an API client")
 	}
+	api.log = config.Log
 	p := &Provisioner{
 		config:  config,
 		api:     api,

@@ -17,7 +17,7 @@ func release(s *snapshot) []action {
 	}
 	if units := s.unitsWhere(func(u *state.Unit) bool { return !u.Spec.Released }); len(units) > 0 {
 		return each(units, func(u *state.Unit) action {
-			return editUnit(u, "release it", func(u *state.Unit) { u.Spec.Released = true })
+			return editUnit(u, "release it", func(u *state.Unit) { u.Spec.Released, u.Spec.Check = true, nil })
 		})
 	}
 	if hasParts(&s.set.Spec.Template) {
@@ -39,7 +39,12 @@ func cleanUp(s *snapshot) []action {
 		return nil
 	}
 	actions := slices.Concat(
-		each(s.unitsWhere(anyLife), func(u *state.Unit) action { return removeUnit{u} }),
+		each(slices.DeleteFunc(s.unitsWhere(anyLife), lingers), func(u *state.Unit) action {
+			if u.Spec.Released {
+				return removeUnit{u, nil}
+			}
+			return removeUnit{u, u.Departure(s.now, false)}
+		}),
 		each(s.markedClaims(), func(claim *metav1.ObjectMeta) action { return markClaim{claim, false} }),
 	)
 	for _, configMap := range s.configMaps {

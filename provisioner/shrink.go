@@ -1,22 +1,23 @@
 package provisioner
 
 import (
-	corev1 "k8s.io/api/core/v1"
-
 	"winddown.dev/winddown/state"
 )
 
 // finishBatch waits, without limit, until the whole batch is dead. Then it
 // shrinks the set, and removes each unit when its pod has gone.
 func finishBatch(s *snapshot) []action {
-	if units := s.unitsWhere(dying); len(units) > 0 {
-		return bury(s, units)
+	if units := s.unitsWhere(func(u *state.Unit) bool { return u.Buriable(s.now) }); len(units) > 0 {
+		return each(units, func(u *state.Unit) action {
+			return changeUnit{seen: u, what: "mark it dead", event: "UnitDead", change: func(u *state.Unit) error { return u.Bury(s.now) }}
+		})
 	}
-	units := s.unitsWhere(dead)
+	removable := s.removable()
+	units := s.unitsWhere(removable)
 	if len(units) == 0 {
 		return nil
 	}
-	if needed := s.replicasFor(func(u *state.Unit) bool { return !dead(u) }); s.replicas() > needed {
+	if needed := s.replicasFor(func(u *state.Unit) bool { return !removable(u) }); s.replicas() > needed {
 		return []action{setReplicas{s.set, needed}}
 	}
 	// A pod deleted before the StatefulSet controller has seen the lower number
@@ -24,27 +25,20 @@ func finishBatch(s *snapshot) []action {
 	if !s.settled() {
 		return nil
 	}
-	actions := each(s.leftoverPods(), func(pod *corev1.Pod) action { return deletePod{pod} })
+	actions := deleteLeftoverPods(s, removable)
 	for _, unit := range units {
-		if s.vacated(unit.Spec.Ordinal) {
+		if s.vacated(unit.Spec.Ordinal) && !lingers(unit) {
 			actions = append(actions, removeDead(s, unit)...)
 		}
 	}
 	return actions
 }
 
-func bury(s *snapshot, units []*state.Unit) []action {
-	var actions []action
-	for _, unit := range units {
-		if unit.Status.TeardownComplete {
-			claims := s.claimsToDelete(unit)
-			actions = append(actions, changeUnit{seen: unit, what: "mark it dead", event: "UnitDead", change: func(u *state.Unit) error {
-				u.Spec.Teardown.DeleteClaims = claims
-				return u.Bury()
-			}})
-		}
-	}
-	return actions
+// removable tells the dead units whose pods may go. A unit's pod outlasts its
+// batch, whose hooks may still talk to it, unless it was forced or never ran.
+func (s *snapshot) removable() func(*state.Unit) bool {
+	batchIsDead := len(s.unitsWhere(dying)) == 0
+	return func(u *state.Unit) bool { return dead(u) && (batchIsDead || u.Forced() || !u.Started()) }
 }
 
 // replicasFor returns the fewest replicas that leave every matching unit a pod.
@@ -74,31 +68,34 @@ func protectStarted(s *snapshot) []action {
 	return nil
 }
 
-// leftoverPods returns the pods that must go, and that the StatefulSet has not
-// deleted. It leaves a dead pod in the middle of its range, and under
+// deleteLeftoverPods deletes the pods that must go, and that the StatefulSet has
+// not deleted. It leaves a dead pod in the middle of its range, and under
 // OrderedReady it deletes nothing above an unready pod.
-func (s *snapshot) leftoverPods() []*corev1.Pod {
-	var pods []*corev1.Pod
+func deleteLeftoverPods(s *snapshot, removable func(*state.Unit) bool) []action {
+	var actions []action
 	for _, o := range s.podOrdinals() {
-		unit := s.units[o]
-		isDead := unit != nil && dead(unit) && s.occupant(o) != nil
+		pod, unit := s.pods[o], s.units[o]
+		isDead := unit != nil && removable(unit) && s.occupant(o) != nil
 		isUnwanted := s.held(o) != nil && !s.inRange(o)
-		if pod := s.pods[o]; (isDead || isUnwanted) && pod.DeletionTimestamp == nil {
-			pods = append(pods, pod)
+		if at, abandoned := s.abandonAt(o); abandoned && !s.now.Before(at) {
+			actions = append(actions, abandonPod{pod})
+		} else if (isDead || isUnwanted) && pod.DeletionTimestamp == nil {
+			actions = append(actions, deletePod{pod})
 		}
 	}
-	return pods
+	return actions
 }
 
 // vacated reports whether the pod at the ordinal has gone, or been replaced by
 // one that waits in init.
 func (s *snapshot) vacated(o state.Ordinal) bool {
-	return s.pods[o] == nil || s.held(o) != nil && s.inRange(o)
+	pod := s.pods[o]
+	return pod == nil || s.held(o) != nil && s.inRange(o) && pod.DeletionTimestamp == nil
 }
 
 func removeDead(s *snapshot, unit *state.Unit) []action {
 	if actions, done := settleStorage(s, unit); !done {
 		return actions
 	}
-	return []action{removeUnit{unit}}
+	return []action{removeUnit{unit, unit.Departure(s.now, s.storageDestroyed(unit))}}
 }

@@ -41,7 +41,21 @@ type snapshot struct {
 	now          time.Time
 }
 
-func (s *snapshot) releasing() bool { return s.app == nil || s.app.DeletionTimestamp != nil }
+// deleted reports whether the Application is going, or has gone.
+func (s *snapshot) deleted() bool { return s.app == nil || s.app.DeletionTimestamp != nil }
+
+// removing reports whether every unit is to be torn down.
+func (s *snapshot) removing() bool { return s.app != nil && s.app.BeingRemoved() }
+
+// releasing reports whether all that is left is to take winddown out.
+func (s *snapshot) releasing() bool {
+	if !s.removing() || s.set == nil {
+		return s.deleted()
+	}
+	// Force gets past a set that could never be adopted, by leaving it alone.
+	forced := s.app.Spec.Removal != nil && s.app.Spec.Removal.Force
+	return len(s.units) == 0 && (s.replicas() == 0 || forced && s.problem() != nil)
+}
 
 // first returns the lowest ordinal.
 func (s *snapshot) first() state.Ordinal {
@@ -54,6 +68,9 @@ func (s *snapshot) first() state.Ordinal {
 func (s *snapshot) replicas() int32 { return ptr.Deref(s.set.Spec.Replicas, 1) }
 
 func (s *snapshot) scale() int32 {
+	if s.removing() {
+		return 0
+	}
 	if s.app != nil && s.app.Spec.Scale != nil {
 		return *s.app.Spec.Scale
 	}
@@ -87,6 +104,11 @@ func (s *snapshot) ordered() bool {
 // settled reports whether the StatefulSet controller has acted on the latest spec.
 func (s *snapshot) settled() bool { return s.set.Status.ObservedGeneration >= s.set.Generation }
 
+// outdated reports whether the pod was made from an older template.
+func (s *snapshot) outdated(pod *corev1.Pod) bool {
+	return pod.Labels[appsv1.StatefulSetRevisionLabel] != s.set.Status.UpdateRevision
+}
+
 func (s *snapshot) gated() bool { return layout.HasGate(&s.set.Spec.Template.Spec) }
 
 // unitsWhere returns the units that match, from the highest ordinal down.
@@ -101,14 +123,23 @@ func (s *snapshot) unitsWhere(match func(*state.Unit) bool) []*state.Unit {
 	return units
 }
 
+// lingers reports whether only someone else's finalizer keeps the Unit.
+func lingers(u *state.Unit) bool {
+	return u.DeletionTimestamp != nil && !slices.Contains(u.Finalizers, state.Finalizer)
+}
+
 func anyLife(*state.Unit) bool  { return true }
 func alive(u *state.Unit) bool  { return u.Spec.Life == state.Alive }
 func dying(u *state.Unit) bool  { return u.Spec.Life == state.Dying }
 func dead(u *state.Unit) bool   { return u.Spec.Life == state.Dead }
 func doomed(u *state.Unit) bool { return !alive(u) }
 
-func (s *snapshot) survives(u *state.Unit) bool { return alive(u) && s.wanted(u.Spec.Ordinal) }
-func (s *snapshot) surplus(u *state.Unit) bool  { return alive(u) && !s.wanted(u.Spec.Ordinal) }
+func (s *snapshot) survives(u *state.Unit) bool {
+	return alive(u) && s.wanted(u.Spec.Ordinal) && u.Spec.Destroy == nil
+}
+
+// leaves reports whether the unit is alive, but surplus or named in DestroyUnits.
+func (s *snapshot) leaves(u *state.Unit) bool { return alive(u) && !s.survives(u) }
 
 // podOrdinals returns the ordinals that have a pod, lowest first.
 func (s *snapshot) podOrdinals() []state.Ordinal { return slices.Sorted(maps.Keys(s.pods)) }
@@ -143,21 +174,22 @@ func StorageNames(set *appsv1.StatefulSet) []string {
 func (s *snapshot) claimsOf(o state.Ordinal, storage ...string) []*metav1.ObjectMeta {
 	var claims []*metav1.ObjectMeta
 	for _, name := range storage {
-		if claim := s.claims[claimName(name, s.key.Name, o)]; claim != nil {
+		if claim := s.claims[o.ClaimName(s.key.Name, name)]; claim != nil {
 			claims = append(claims, claim)
 		}
 	}
 	return claims
 }
 
-func claimName(storage, application string, o state.Ordinal) string {
-	return storage + "-" + o.PodName(application)
-}
-
 func (s *snapshot) roster() state.Roster {
+	// Hooks must not wait for a pod that cannot be created until they have ended.
+	leaving := s.unitsWhere(doomed)
+	reachable := func(u *state.Unit) bool {
+		return u.Started() || len(leaving) == 0 || s.set == nil || !s.ordered() || u.Spec.Ordinal < leaving[len(leaving)-1].Spec.Ordinal
+	}
 	return state.Roster{
 		PlannedUnits: s.scale(),
-		Survivors:    ordinalsOf(s.unitsWhere(s.survives)),
+		Survivors:    ordinalsOf(s.unitsWhere(func(u *state.Unit) bool { return s.survives(u) && reachable(u) })),
 		Departing:    ordinalsOf(s.unitsWhere(func(u *state.Unit) bool { return !s.survives(u) })),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
@@ -53,16 +54,17 @@ func (s *snapshot) scaleStanding() standing {
 	}
 	if len(s.unitsWhere(doomed)) > 0 {
 		standing := s.batchStanding()
-		if queued := len(s.unitsWhere(s.surplus)) > 0 || len(s.unitsWhere(s.survives)) < int(s.scale()); queued {
-			standing.message += fmt.Sprintf("; then on to a scale of %d", s.scale())
+		if queued := s.unitsWhere(s.leaves); len(queued) > 0 {
+			standing.message += fmt.Sprintf("; then %s will go, for a scale of %d", some(unitNames(queued)), s.scale())
+		} else if len(s.unitsWhere(s.survives)) < int(s.scale()) {
+			standing.message += fmt.Sprintf("; then new units will start, for a scale of %d", s.scale())
 		}
 		return standing
 	}
 	batch, _ := s.nextBatch()
-	for _, unit := range batch {
-		if why := s.unfit(unit); why != "" {
-			return reconciling("Checking", "waiting to tear down %s, which %s: %s", unit.UnitName(), why, s.doing(unit))
-		}
+	if batch = slices.DeleteFunc(batch, func(u *state.Unit) bool { return s.obstacle(u) == "" }); len(batch) > 0 {
+		unit := s.mostTelling(batch)
+		return reconciling("Checking", "waiting to tear down %s, which %s: %s", unit.UnitName(), s.obstacle(unit), s.doing(unit))
 	}
 	if unready := s.unitsWhere(func(u *state.Unit) bool { return s.doing(u) != "" }); len(unready) > 0 {
 		return reconciling("Starting", "%s", s.waitingFor(s.mostTelling(unready), len(unready)))
@@ -94,7 +96,7 @@ func (s *snapshot) releaseStanding() standing {
 // else one that has a pod with the gate, else the highest.
 func (s *snapshot) mostTelling(units []*state.Unit) *state.Unit {
 	for _, telling := range []func(*state.Unit) bool{
-		func(u *state.Unit) bool { return u.Status.Hook != nil && u.Status.Hook.Failures > 0 },
+		func(u *state.Unit) bool { hook := u.CurrentHook(); return hook != nil && hook.Failures > 0 },
 		func(u *state.Unit) bool {
 			pod := s.pods[u.Spec.Ordinal]
 			return pod != nil && layout.HasGate(&pod.Spec)
@@ -109,6 +111,9 @@ func (s *snapshot) mostTelling(units []*state.Unit) *state.Unit {
 
 func (s *snapshot) waitingFor(u *state.Unit, count int) string {
 	message := fmt.Sprintf("waiting for %s: %s", u.UnitName(), s.doing(u))
+	if dying(u) && u.Spec.Teardown.ForceAt != nil {
+		message += "; it will be forced out at " + u.Spec.Teardown.ForceAt.UTC().Format(time.TimeOnly+" MST")
+	}
 	if count > 1 {
 		message += fmt.Sprintf(" (and for %d more)", count-1)
 	}
@@ -121,20 +126,26 @@ func (s *snapshot) doing(u *state.Unit) string {
 	switch pod := s.pods[o]; {
 	case dead(u) && !s.vacated(o):
 		return fmt.Sprintf("it is dead, and pod %s has yet to go", u.Name)
+	case dead(u) && lingers(u):
+		return fmt.Sprintf("it is dead, and its Unit is held by the finalizers %q", u.Finalizers)
 	case dead(u) && len(u.Spec.Teardown.DeleteClaims) > 0:
 		return "it is dead, and its volume claims have yet to go"
 	case u.Finished():
 		return u.Activity()
 	case pod == nil:
-		return fmt.Sprintf("pod %s does not exist%s", u.Name, s.orderObstacle(o))
+		return fmt.Sprintf("pod %s does not exist%s", u.Name, cmp.Or(s.orderObstacle(o), ` (if that lasts, "kubectl describe statefulset" says why)`))
 	case pod.DeletionTimestamp != nil:
 		return fmt.Sprintf("pod %s is being replaced", u.Name)
 	case !layout.HasGate(&pod.Spec):
 		return fmt.Sprintf("pod %s must restart once, to get the agent%s", u.Name, s.rolloutObstacle(o))
+	case layout.Trouble(pod) != "" && s.outdated(pod):
+		return fmt.Sprintf("pod %s cannot run (%s), and is of an old template: delete it", u.Name, layout.Trouble(pod))
 	case layout.Trouble(pod) != "":
 		return fmt.Sprintf("pod %s cannot run (%s)", u.Name, layout.Trouble(pod))
 	case !u.RunsIn(pod.UID):
 		return fmt.Sprintf("pod %s is starting", u.Name)
+	case u.Spec.Hooks.Path != "" && s.leaves(u) && s.outdated(pod):
+		return fmt.Sprintf("pod %s is of an old template%s", u.Name, s.rolloutObstacle(o))
 	case u.Activity() == "" && !layout.IsReady(pod):
 		return fmt.Sprintf("pod %s is not ready", u.Name)
 	default:
@@ -162,7 +173,12 @@ func (s *snapshot) rolloutObstacle(o state.Ordinal) string {
 		return fmt.Sprintf(", and it is below the rollout's partition of %d: lower the partition", partition)
 	}
 	for _, other := range slices.Backward(s.podOrdinals()) {
-		if (other > o || s.ordered()) && !layout.IsReady(s.pods[other]) {
+		switch pod := s.pods[other]; {
+		case layout.IsReady(pod), pod.DeletionTimestamp != nil, other <= o && !s.ordered():
+		case s.outdated(pod):
+			// Kubernetes does not replace such a pod, though the new template may mend it.
+			return fmt.Sprintf(", and the rollout waits for %s, which is unready and of an old template: if that lasts, delete it", pod.Name)
+		default:
 			return fmt.Sprintf(", and the rollout waits for %s to be ready", other.PodName(s.key.Name))
 		}
 	}
@@ -176,6 +192,14 @@ func (s *snapshot) heldPods() []string {
 		if pod := s.held(o); pod != nil && s.units[o] == nil && !s.wanted(o) && s.inRange(o) {
 			names = append(names, pod.Name)
 		}
+	}
+	return names
+}
+
+func unitNames(units []*state.Unit) []string {
+	names := make([]string, len(units))
+	for i, unit := range units {
+		names[i] = unit.UnitName()
 	}
 	return names
 }

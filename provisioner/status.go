@@ -24,6 +24,7 @@ func (s *snapshot) status(failure error) state.ApplicationStatus {
 	status.Warnings = s.warnings()
 	if s.set != nil {
 		status.Selector = metav1.FormatLabelSelector(s.set.Spec.Selector)
+		status.FirstOrdinal, status.Ordered = s.first(), s.ordered()
 		if s.hooks.err == nil {
 			status.HookRevision = s.hooks.source.Revision
 		}

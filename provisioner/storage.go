@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"winddown.dev/winddown/state"
 )
@@ -13,42 +12,48 @@ import (
 // can exist without that: the StatefulSet makes one for a pod that waits in init.
 const usedAnnotation = "winddown.dev/used"
 
-func (s *snapshot) deletesStorage() bool {
-	return s.app != nil && s.app.Spec.Teardown.Storage == state.DeleteStorage
+func (s *snapshot) losesStorage(u *state.Unit) bool {
+	return s.app != nil && u.LosesStorage(s.app.Spec.Teardown.Storage)
 }
 
-// claimsToDelete returns the claims that go with a unit whose teardown succeeded.
-func (s *snapshot) claimsToDelete(u *state.Unit) []types.UID {
-	if !s.deletesStorage() {
-		return nil
-	}
-	var uids []types.UID
-	for _, claim := range s.claimsOf(u.Spec.Ordinal, u.StorageNames()...) {
-		uids = append(uids, claim.UID)
-	}
-	return uids
+// storageDestroyed reports whether the unit's claims were to go, and have gone.
+func (s *snapshot) storageDestroyed(u *state.Unit) bool {
+	listed := u.Spec.Teardown.DeleteClaims
+	return len(listed) > 0 && !slices.ContainsFunc(s.claimsOf(u.Spec.Ordinal, u.StorageNames()...), func(claim *metav1.ObjectMeta) bool {
+		return slices.Contains(listed, claim.UID) && claim.DeletionTimestamp == nil
+	})
 }
 
 // settleStorage deletes or marks the claims of a dead unit whose pod has gone.
 // The unit stays until it is done, so that no successor meets a dying claim.
 func settleStorage(s *snapshot, u *state.Unit) (actions []action, done bool) {
-	listed := u.Spec.Teardown.DeleteClaims
+	listed, claims := u.Spec.Teardown.DeleteClaims, s.claimsOf(u.Spec.Ordinal, u.StorageNames()...)
+	if s.losesStorage(u) && len(listed) == 0 && len(claims) > 0 {
+		return []action{editUnit(u, "list the volume claims to delete", func(u *state.Unit) {
+			for _, claim := range claims {
+				u.Spec.Teardown.DeleteClaims = append(u.Spec.Teardown.DeleteClaims, claim.UID)
+			}
+		})}, false
+	}
 	lingering := false
-	for _, claim := range s.claimsOf(u.Spec.Ordinal, u.StorageNames()...) {
+	for _, claim := range claims {
 		switch ours := slices.Contains(listed, claim.UID); {
 		case ours && claim.DeletionTimestamp != nil:
 			lingering = true
-		case ours && s.deletesStorage():
+		case ours && s.losesStorage(u):
 			actions = append(actions, deleteClaim{claim})
 		case (ours || len(listed) == 0) && u.Started() && !metav1.HasAnnotation(*claim, usedAnnotation):
 			actions = append(actions, markClaim{claim, true})
 		}
 	}
 	// A deleted claim lingers while a scheduled pod names it.
-	if pod := s.held(u.Spec.Ordinal); lingering && pod != nil && pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
+	if pod := s.held(u.Spec.Ordinal); lingering && pod != nil && pod.Spec.NodeName != "" {
 		actions = append(actions, deletePod{pod})
 	}
-	return actions, len(actions) == 0 && !lingering
+	// Force ends the wait for a claim that something else holds on to, unless a
+	// successor would need its name.
+	waits := lingering && (!u.Forced() || s.wanted(u.Spec.Ordinal))
+	return actions, len(actions) == 0 && !waits
 }
 
 // storageFor describes the volumes that a unit at the ordinal will find.

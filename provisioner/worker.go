@@ -37,6 +37,8 @@ type applicationWorker struct {
 	events  record.EventRecorder
 	metrics *metrics
 	log     *slog.Logger
+	// deadline is when the passing of time alone will next make work, if ever.
+	deadline time.Time
 }
 
 func (w *applicationWorker) Kill()       { w.tomb.Kill(nil) }
@@ -67,7 +69,9 @@ func (w *applicationWorker) loop() error {
 			pause = 0
 			continue
 		default:
-			pause = 0
+			if pause = 0; !w.deadline.IsZero() {
+				retry = time.After(time.Until(w.deadline))
+			}
 		}
 		select {
 		case <-ctx.Done():
@@ -135,7 +139,7 @@ func (w *applicationWorker) apply(ctx context.Context, s *snapshot, actions []ac
 }
 
 func (w *applicationWorker) publish(ctx context.Context, s *snapshot, failure error) error {
-	if s.app == nil {
+	if w.deadline = s.nextDeadline(); s.app == nil {
 		return nil
 	}
 	wanted := s.app.DeepCopy()

@@ -31,7 +31,7 @@ func plainSet(t *testing.T, replicas int32) world {
 	w := world{(&reader{key: types.NamespacedName{Namespace: "prod", Name: "db"}, agentImage: "winddown"}).newSnapshot(), t}
 	w.app = &state.Application{
 		ObjectMeta: metav1.ObjectMeta{Name: "db", Finalizers: []string{state.Finalizer}, CreationTimestamp: metav1.NewTime(w.now)},
-		Spec:       state.ApplicationSpec{Scale: new(replicas)},
+		Spec:       state.ApplicationSpec{Scale: new(replicas), Hooks: state.HooksSpec{Container: "db"}},
 	}
 	w.set = &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Name: "db", ResourceVersion: "1", CreationTimestamp: metav1.NewTime(w.now.Add(-time.Hour))},
@@ -42,7 +42,7 @@ func plainSet(t *testing.T, replicas int32) world {
 			VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data"}}},
 		},
 	}
-	w.hooks.source.Path = "/hooks"
+	w.hooks.source.Revision, w.configMaps = "hooks", []*metav1.ObjectMeta{{Name: "hooks"}}
 	for _, o := range w.ordinals(replicas) {
 		w.startPod(o)
 	}
@@ -67,7 +67,7 @@ func managedSet(t *testing.T, replicas int32) world {
 // holdPod makes a new pod from the template, which has not run anything yet.
 func (w world) holdPod(o state.Ordinal) *corev1.Pod {
 	w.pods[o] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: o.PodName("db"), UID: uuid.NewUUID()}, Spec: w.set.Spec.Template.Spec}
-	if name := claimName("data", "db", o); w.claims[name] == nil {
+	if name := o.ClaimName("db", "data"); w.claims[name] == nil {
 		w.claims[name] = &metav1.ObjectMeta{Name: name, UID: uuid.NewUUID(), CreationTimestamp: metav1.NewTime(w.now)}
 	}
 	return w.pods[o]
@@ -98,6 +98,7 @@ func (w world) next(want ...string) {
 			if err := a.change(unit); err != nil {
 				w.t.Fatal(err)
 			}
+			unit.Generation++
 			if w.units[unit.Spec.Ordinal] = unit; unit.Spec.Life != a.seen.Spec.Life {
 				summary = fmt.Sprint(unit.UnitName(), " ", unit.Spec.Life)
 			}

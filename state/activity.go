@@ -6,19 +6,25 @@ import "fmt"
 // empty for an alive unit with nothing to do.
 func (u *Unit) Activity() string {
 	status := u.Status
-	hook := status.Hook
+	hook := u.CurrentHook()
 	switch {
 	case u.Spec.Released:
 		return "being released"
+	case u.Finished() && u.Started() && !status.TeardownComplete:
+		return "forced out"
 	case u.Finished():
 		return "torn down"
 	case status.Problem != "":
 		return "cannot use its hooks: " + status.Problem
-	case hook != nil && hook.Error != "" && (u.Spec.Life == Alive || status.Stage == StageTeardown):
-		return fmt.Sprintf("hook %q failed (%s) on attempt %d, and will be retried", hook.Name, hook.Error, hook.Attempt)
-	case hook != nil && hook.Error == "" && hook.Attempt > 1:
+	case hook != nil && hook.Error != "":
+		failure := fmt.Sprintf("hook %q failed (%s) on attempt %d, and will be retried", hook.Name, hook.Error, hook.Attempt)
+		if hook.LastOutput != "" {
+			failure += "; it said: " + hook.LastOutput
+		}
+		return failure
+	case hook != nil && hook.Attempt > 1:
 		return fmt.Sprintf("running hook %q, attempt %d", hook.Name, hook.Attempt)
-	case hook != nil && hook.Error == "":
+	case hook != nil:
 		return fmt.Sprintf("running hook %q", hook.Name)
 	case status.Stage == StageTeardown:
 		return "tearing down"
@@ -32,6 +38,8 @@ func (u *Unit) Activity() string {
 		return "changing to new hooks"
 	case status.Stage != StageIdle:
 		return "starting"
+	case u.Spec.Destroy != nil || u.Spec.Check != nil:
+		return "waiting for its turn to be torn down"
 	default:
 		return ""
 	}

@@ -10,7 +10,6 @@ import (
 const MaxScale = 10000
 
 // Application puts the StatefulSet of the same name under winddown's care.
-// Deleting it releases the StatefulSet, which keeps running at its present size.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:object:generate=true
@@ -64,6 +63,35 @@ type ApplicationSpec struct {
 	// +optional
 	// +kubebuilder:default={}
 	Teardown TeardownSpec `json:"teardown,omitzero"`
+
+	// OnDelete says what deleting this object means.
+	//
+	// +optional
+	// +kubebuilder:default=Release
+	OnDelete DeletionPolicy `json:"onDelete,omitempty"`
+
+	// Removal is written by remove-application. It applies to every unit, once
+	// this object is being deleted under the Teardown policy.
+	//
+	// +optional
+	Removal *DestroyRequest `json:"removal,omitempty"`
+}
+
+// DeletionPolicy says what deleting an Application means.
+//
+// +kubebuilder:validation:Enum=Release;Teardown
+type DeletionPolicy string
+
+const (
+	// ReleaseOnDelete leaves the workload running at its present size.
+	ReleaseOnDelete DeletionPolicy = "Release"
+	// TeardownOnDelete tears every unit down, and leaves the StatefulSet empty.
+	TeardownOnDelete DeletionPolicy = "Teardown"
+)
+
+// BeingRemoved reports whether the application is being deleted, with its units.
+func (a *Application) BeingRemoved() bool {
+	return a.DeletionTimestamp != nil && a.Spec.OnDelete == TeardownOnDelete
 }
 
 // HooksSpec says where the hooks are, and what they run in.
@@ -161,6 +189,16 @@ type ApplicationStatus struct {
 	//
 	// +optional
 	Selector string `json:"selector,omitempty"`
+
+	// FirstOrdinal is the StatefulSet's ordinals.start.
+	//
+	// +optional
+	FirstOrdinal Ordinal `json:"firstOrdinal,omitempty"`
+
+	// Ordered is true of an OrderedReady StatefulSet.
+	//
+	// +optional
+	Ordered bool `json:"ordered,omitempty"`
 
 	// HookRevision names the frozen copy of the hooks ConfigMap that alive units
 	// follow.

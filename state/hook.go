@@ -11,6 +11,7 @@ const (
 	ConfigChanged Hook = "config-changed"
 	Start         Hook = "start"
 	UpgradeCharm  Hook = "upgrade-charm"
+	PreTeardown   Hook = "pre-teardown"
 	Stop          Hook = "stop"
 	Remove        Hook = "remove"
 )

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"time"
+
 	"github.com/juju/errors"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -53,7 +55,7 @@ func (u *Unit) Doom(teardown Teardown) error {
 	if u.Spec.Life != Alive {
 		return errors.Errorf("%s is already %s", u.UnitName(), u.Spec.Life)
 	}
-	u.Spec.Teardown = &teardown
+	u.Spec.Teardown, u.Spec.Check = &teardown, nil
 	u.Spec.Life = Dead
 	if u.Started() {
 		u.Spec.Life = Dying
@@ -61,9 +63,19 @@ func (u *Unit) Doom(teardown Teardown) error {
 	return nil
 }
 
-// Bury makes a dying unit dead, once every teardown hook has succeeded.
-func (u *Unit) Bury() error {
-	if u.Spec.Life != Dying || !u.Status.TeardownComplete {
+// Buriable reports whether the unit is dying, and either its teardown is complete
+// or an operator has forced it and its time is up.
+func (u *Unit) Buriable(now time.Time) bool {
+	if u.Spec.Life != Dying {
+		return false
+	}
+	deadline := u.Spec.Teardown.ForceAt
+	return u.Status.TeardownComplete || u.Forced() && deadline != nil && !now.Before(deadline.Time)
+}
+
+// Bury makes a buriable unit dead.
+func (u *Unit) Bury(now time.Time) error {
+	if !u.Buriable(now) {
 		return errors.Errorf("%s has not completed a teardown", u.UnitName())
 	}
 	u.Spec.Life = Dead
@@ -86,6 +98,10 @@ func (u *Unit) Admit(pod types.UID) error {
 	default:
 		status.Enter(StageRestart)
 	}
+	if status.Check != nil {
+		status.Check.Hook = status.Check.Hook.Forgiven()
+	}
+	status.History.Close()
 	status.Admitted, status.Pod = true, pod
 	return nil
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
@@ -15,7 +16,7 @@ func TestLifeOnlyMovesForward(t *testing.T) {
 		was := *unit.DeepCopy()
 		t.Repeat(map[string]func(*rapid.T){
 			"doom":  func(*rapid.T) { _ = unit.Doom(Teardown{}) },
-			"bury":  func(*rapid.T) { _ = unit.Bury() },
+			"bury":  func(*rapid.T) { _ = unit.Bury(time.Now()) },
 			"admit": func(t *rapid.T) { _ = unit.Admit(types.UID(rapid.StringMatching(`pod[12]`).Draw(t, "pod"))) },
 			"complete": func(*rapid.T) {
 				unit.Status.TeardownComplete = unit.Status.TeardownComplete || unit.Spec.Life == Dying && unit.Status.Admitted

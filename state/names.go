@@ -46,6 +46,12 @@ func (o Ordinal) UnitName(application string) string {
 	return fmt.Sprintf("%s/%d", application, o)
 }
 
+// ClaimName returns the name of the volume claim that a StatefulSet makes from
+// the named template for this ordinal.
+func (o Ordinal) ClaimName(application, storage string) string {
+	return storage + "-" + o.PodName(application)
+}
+
 // SplitPodName is the inverse of [Ordinal.PodName].
 func SplitPodName(name string) (application string, ordinal Ordinal, ok bool) {
 	dash := strings.LastIndexByte(name, '-')

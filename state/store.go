@@ -28,7 +28,7 @@ type Store struct {
 // winddown's, which keeps the agent small.
 func NewStore(config *rest.Config) (*Store, error) {
 	scheme := runtime.NewScheme()
-	scheme.AddKnownTypes(GroupVersion, &Application{}, &ApplicationList{}, &Unit{}, &UnitList{})
+	scheme.AddKnownTypes(GroupVersion, &Application{}, &ApplicationList{}, &Unit{}, &UnitList{}, &Departure{}, &DepartureList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 
 	config = rest.CopyConfig(config)
@@ -53,21 +53,33 @@ func (s *Store) Units(namespace string) Collection[Unit, UnitList] {
 	return Collection[Unit, UnitList]{s.client, namespace, "units"}
 }
 
+// Departures returns the Departures of a namespace, or of all if it is empty.
+func (s *Store) Departures(namespace string) Collection[Departure, DepartureList] {
+	return Collection[Departure, DepartureList]{s.client, namespace, "departures"}
+}
+
 // UnitsOf returns an application's units, in no particular order.
 func (s *Store) UnitsOf(ctx context.Context, namespace, application string) ([]Unit, error) {
 	selector, err := Labels(application).AsValidatedSelector()
 	if err != nil {
 		return nil, err
 	}
-	list, err := s.Units(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	units, err := s.Units(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return nil, err
 	}
-	return list.Items, nil
+	return units.Items, nil
 }
 
+type (
+	kind interface{ Application | Unit | Departure }
+	list interface {
+		ApplicationList | UnitList | DepartureList
+	}
+)
+
 // Collection holds the objects of one kind, T, whose list type is L.
-type Collection[T Application | Unit, L ApplicationList | UnitList] struct {
+type Collection[T kind, L list] struct {
 	client    rest.Interface
 	namespace string
 	resource  string
@@ -152,11 +164,11 @@ func withOptions(request *rest.Request, options runtime.Object) *rest.Request {
 	return request.SpecificallyVersionedParams(options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-func metaOf[T Application | Unit](object *T) metav1.Object {
+func metaOf[T kind](object *T) metav1.Object {
 	return any(object).(metav1.Object)
 }
 
-func decode[T Application | Unit | ApplicationList | UnitList](ctx context.Context, request *rest.Request) (*T, error) {
+func decode[T kind | list](ctx context.Context, request *rest.Request) (*T, error) {
 	object := new(T)
 	if err := request.Do(ctx).Into(any(object).(runtime.Object)); err != nil {
 		return nil, err

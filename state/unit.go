@@ -39,7 +39,8 @@ type UnitList struct {
 	Items []Unit `json:"items"`
 }
 
-// UnitSpec is what the provisioner has decided about a unit.
+// UnitSpec is what the provisioner has decided about a unit, and what operators
+// have asked of it.
 //
 // +kubebuilder:object:generate=true
 // +kubebuilder:validation:XValidation:rule="self.life == 'alive' || has(self.teardown)",message="only winddown starts a teardown: use winddown scale-application"
@@ -87,6 +88,21 @@ type UnitSpec struct {
 	// +listType=atomic
 	Storage []Storage `json:"storage,omitempty"`
 
+	// Destroy is written by an operator.
+	//
+	// +optional
+	Destroy *DestroyRequest `json:"destroy,omitempty"`
+
+	// Resolution is written by an operator.
+	//
+	// +optional
+	Resolution *Resolution `json:"resolution,omitempty"`
+
+	// Check is set while the unit is next to go, if it may have a pre-teardown hook.
+	//
+	// +optional
+	Check *Check `json:"check,omitempty"`
+
 	// Teardown is set when the unit stops being alive.
 	//
 	// +optional
@@ -126,7 +142,12 @@ type Teardown struct {
 	Reason Reason `json:"reason"`
 
 	// Since is when the unit stopped being alive.
-	Since metav1.Time `json:"since"`
+	Since metav1.MicroTime `json:"since"`
+
+	// ForceAt is when a forced unit is dead, whatever its hooks are doing.
+	//
+	// +optional
+	ForceAt *metav1.MicroTime `json:"forceAt,omitempty"`
 
 	// Batch holds the units that were chosen to die together.
 	//
@@ -152,8 +173,10 @@ type Reason string
 
 // The values of WINDDOWN_REASON.
 const (
-	ReasonScaleDown Reason = "scale-down"
-	ReasonRestart   Reason = "restart"
+	ReasonScaleDown         Reason = "scale-down"
+	ReasonDestroyUnit       Reason = "destroy-unit"
+	ReasonRemoveApplication Reason = "remove-application"
+	ReasonRestart           Reason = "restart"
 )
 
 // UnitStatus is the agent's record of its progress.
@@ -176,7 +199,7 @@ type UnitStatus struct {
 	// +optional
 	Stage Stage `json:"stage,omitempty"`
 
-	// Finished lists the hooks of this stage that have succeeded.
+	// Finished lists the hooks of this stage that have succeeded or been skipped.
 	//
 	// +optional
 	// +listType=atomic
@@ -192,6 +215,29 @@ type UnitStatus struct {
 	// +optional
 	Hooks *HookSource `json:"hooks,omitempty"`
 
+	// DepartureHooks are those of them that run when the unit leaves, in order.
+	//
+	// +optional
+	// +listType=atomic
+	DepartureHooks []Hook `json:"departureHooks,omitempty"`
+
+	// +optional
+	Check *CheckStatus `json:"check,omitempty"`
+
+	// Resolved is the ID of the last resolution that the agent has acted on.
+	//
+	// +optional
+	Resolved int64 `json:"resolved,omitempty"`
+
+	// Skipped lists the teardown hooks that an operator has skipped.
+	//
+	// +optional
+	// +listType=atomic
+	Skipped []Hook `json:"skipped,omitempty"`
+
+	// +optional
+	History History `json:"history,omitzero"`
+
 	// Problem says why the hooks cannot be run as they are.
 	//
 	// +optional
@@ -204,7 +250,7 @@ type UnitStatus struct {
 	// +kubebuilder:validation:MaxLength=2048
 	Warning string `json:"warning,omitempty"`
 
-	// TeardownComplete is true once every teardown hook has succeeded.
+	// TeardownComplete is true once every teardown hook has succeeded or been skipped.
 	//
 	// +optional
 	TeardownComplete bool `json:"teardownComplete,omitempty"`

@@ -9,52 +9,32 @@ import (
 	"github.com/juju/errors"
 
 	"winddown.dev/winddown/internal/reaper"
+	"winddown.dev/winddown/state"
 )
 
 // killDelay is how long a hook that is cut short has between SIGTERM and SIGKILL.
 const killDelay = 5 * time.Second
 
-type outcome string
-
-const (
-	succeeded outcome = "succeeded"
-	failed    outcome = "failed"
-	// interrupted is the outcome of a hook that the agent signalled, whatever its
-	// exit code: one that traps SIGTERM and exits 0 has not done its work.
-	interrupted outcome = "interrupted"
-)
-
-type result struct {
-	outcome  outcome
+// ending is how a hook's process ended.
+type ending struct {
+	outcome  state.Outcome
+	exitCode *int32
 	err      error
-	lastLine string
 }
 
 // execute runs a hook to its end, with no time limit, unless the context ends
-// first. Now and then it calls progress with the latest line of output.
-func (u *Uniter) execute(ctx context.Context, call invocation, progress func(line string)) result {
-	log := u.config.Log.With("hook", call.hook, "attempt", call.attempt)
-	log.Info("hook started", "reason", call.reason)
-	began := time.Now()
-
-	var result result
-	if group, output, err := u.spawn(call, newTranscript(log)); err != nil {
-		result.outcome, result.err = failed, err
+// first. It calls tick about once a second meanwhile.
+func (u *Uniter) execute(ctx context.Context, call invocation, transcript *transcript, tick func()) {
+	transcript.begin()
+	var end ending
+	if group, output, err := u.spawn(call, transcript); err != nil {
+		end = ending{outcome: state.Failed, err: err}
 	} else {
-		result.outcome, result.err = supervise(ctx, group, output, progress)
+		end = supervise(ctx, group, tick)
 		group.Signal(syscall.SIGKILL)
 		output.finish()
-		result.lastLine = output.transcript.lastLine()
 	}
-
-	took := time.Since(began)
-	u.config.Metrics.observe(call.hook, result.outcome, took)
-	if log = log.With("took", took.Round(time.Millisecond)); result.outcome == failed {
-		log.Error("hook failed", "error", result.err)
-	} else {
-		log.Info("hook " + string(result.outcome))
-	}
-	return result
+	u.config.Metrics.observe(call.hook, end.outcome, transcript.end(end))
 }
 
 func (u *Uniter) spawn(call invocation, transcript *transcript) (*reaper.Group, *output, error) {
@@ -81,43 +61,39 @@ func (u *Uniter) spawn(call invocation, transcript *transcript) (*reaper.Group, 
 	return group, output, nil
 }
 
-func supervise(ctx context.Context, group *reaper.Group, output *output, progress func(line string)) (outcome, error) {
-	ticker := time.NewTicker(progressInterval)
+func supervise(ctx context.Context, group *reaper.Group, tick func()) ending {
+	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	var reported string
 	for {
 		select {
 		case status := <-group.Exited:
 			return judge(ctx, status)
 		case <-ticker.C:
-			if line := output.transcript.lastLine(); line != reported {
-				reported = line
-				progress(line)
-			}
+			tick()
 		case <-ctx.Done():
 			select {
 			case status := <-group.Exited:
 				return judge(ctx, status)
 			default:
 				interrupt(group)
-				return interrupted, nil
+				return ending{outcome: state.Interrupted}
 			}
 		}
 	}
 }
 
 // judge tells the outcome of a hook that ended by itself.
-func judge(ctx context.Context, status syscall.WaitStatus) (outcome, error) {
-	switch {
-	case status.Exited() && status.ExitStatus() == 0:
-		return succeeded, nil
+func judge(ctx context.Context, status syscall.WaitStatus) ending {
+	switch code := int32(status.ExitStatus()); {
+	case code == 0:
+		return ending{state.Succeeded, &code, nil}
 	case ctx.Err() != nil:
 		// The workload got SIGTERM when the agent did, and took the hook with it.
-		return interrupted, nil
+		return ending{outcome: state.Interrupted}
 	case status.Signaled():
-		return failed, errors.Errorf("signal: %v", status.Signal())
+		return ending{state.Failed, nil, errors.Errorf("signal: %v", status.Signal())}
 	default:
-		return failed, errors.Errorf("exit status %d", status.ExitStatus())
+		return ending{state.Failed, &code, errors.Errorf("exit status %d", code)}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -42,8 +43,16 @@ func (h hookSet) program(hook state.Hook) string {
 	return filepath.Join(h.dir, string(hook))
 }
 
-func (h hookSet) reportedIn(status state.UnitStatus) bool {
-	return status.Hooks != nil && *status.Hooks == h.source && status.Problem == h.problem && status.Warning == h.warning
+// departureHooks returns the hooks that the unit would run if it left.
+func (h hookSet) departureHooks(unit *state.Unit) []state.Hook {
+	hooks := append([]state.Hook{state.PreTeardown}, state.StageTeardown.Hooks(unit.StorageNames())...)
+	return slices.DeleteFunc(hooks, func(hook state.Hook) bool { return !h.handles(hook) })
+}
+
+func (h hookSet) reportedBy(unit *state.Unit) bool {
+	status := unit.Status
+	return status.Hooks != nil && *status.Hooks == h.source && status.Problem == h.problem && status.Warning == h.warning &&
+		slices.Equal(status.DepartureHooks, h.departureHooks(unit))
 }
 
 // hookLoader finds the hooks that a unit pins.
@@ -56,7 +65,8 @@ type hookLoader struct {
 // load fails only for a passing reason. A lasting one is the set's problem.
 func (l *hookLoader) load(ctx context.Context, unit *state.Unit) (hookSet, error) {
 	source := unit.Spec.Hooks
-	if l.last != nil && l.last.source == source && l.last.problem == "" {
+	// A revision cannot change, but a folder may be a mounted volume.
+	if l.last != nil && l.last.source == source && l.last.problem == "" && source.Path == "" {
 		return *l.last, nil
 	}
 	hooks := hookSet{source: source}

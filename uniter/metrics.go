@@ -25,6 +25,6 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 	}
 }
 
-func (m *Metrics) observe(hook state.Hook, outcome outcome, took time.Duration) {
+func (m *Metrics) observe(hook state.Hook, outcome state.Outcome, took time.Duration) {
 	m.durations.WithLabelValues(string(hook), string(outcome)).Observe(took.Seconds())
 }

@@ -47,23 +47,57 @@ func resolve(s situation) step {
 		status.Admitted, status.Pod = true, s.unit.Spec.AdoptedPod
 		status.Enter(state.StageIdle)
 		return record{status}
-	case !s.hooks.reportedIn(status):
+	case !s.hooks.reportedBy(s.unit):
+		status.DepartureHooks = s.hooks.departureHooks(s.unit)
 		return record{switchHooks(status, s.hooks)}
-	case dying && status.Stage != state.StageTeardown:
-		return drain(s, status)
+	case s.unit.PendingResolution() != nil:
+		return record{resolveHook(status, s.unit.PendingResolution())}
+	case checkID(s.unit.Spec.Check) != answerID(status.Check):
+		return record{openCheck(status, s.unit.Spec.Check)}
 	case s.hooks.missing, dying && s.hooks.problem != "":
 		// A hook that is absent counts as done, which is safe only if the
-		// folder is as its author meant it.
+		// folder is as its author meant it. Until it has drained, a dying unit
+		// can still be given a better one.
 		return await{s.now.Add(recheckHooks)}
+	case dying && status.Stage != state.StageTeardown:
+		return drain(s, status)
+	case status.Check != nil && !status.Check.Passed && !s.hooks.handles(state.PreTeardown):
+		finish(&status, state.PreTeardown)
+		return record{status}
 	}
 
-	if hook, ok := nextHook(s.unit, s.hooks); ok {
-		if last := status.Hook; last != nil && last.Name == hook && last.RetryAt != nil && s.now.Before(last.RetryAt.Time) {
-			return await{last.RetryAt.Time}
-		}
-		return run{hook}
+	hook, pending := nextHook(s.unit, s.hooks)
+	if !pending && status.Stage != state.StageIdle && !status.TeardownComplete {
+		return record{endStage(status)}
 	}
-	return endStage(s, status)
+	// pre-teardown comes second, so that it holds up no other hook. It does run
+	// while another waits for its retry, or a broken start-up could never leave.
+	var candidates []state.Hook
+	if pending {
+		candidates = append(candidates, hook)
+	}
+	if status.Check != nil && !status.Check.Passed {
+		candidates = append(candidates, state.PreTeardown)
+	}
+	return firstDue(s, candidates)
+}
+
+// firstDue runs the first hook that is not waiting for a retry, or else waits.
+func firstDue(s situation, candidates []state.Hook) step {
+	var wake time.Time
+	if s.hooks.problem != "" {
+		wake = s.now.Add(recheckHooks)
+	}
+	for _, hook := range candidates {
+		last := lastRun(&s.unit.Status, hook)
+		if last == nil || last.RetryAt == nil || !s.now.Before(last.RetryAt.Time) {
+			return run{hook}
+		}
+		if wake.IsZero() || last.RetryAt.Time.Before(wake) {
+			wake = last.RetryAt.Time
+		}
+	}
+	return await{wake}
 }
 
 // switchHooks notes the hooks that are now loaded. New hooks may be the cure for
@@ -108,19 +142,13 @@ func nextHook(unit *state.Unit, hooks hookSet) (next state.Hook, ok bool) {
 	return next, ok
 }
 
-func endStage(s situation, status state.UnitStatus) step {
-	switch {
-	case status.Stage == state.StageTeardown && !status.TeardownComplete:
+func endStage(status state.UnitStatus) state.UnitStatus {
+	if status.Stage == state.StageTeardown {
 		status.Hook, status.TeardownComplete = nil, true
-		return record{status}
-	case status.Stage != state.StageTeardown && status.Stage != state.StageIdle:
+	} else {
 		status.Enter(state.StageIdle)
-		return record{status}
-	case s.hooks.problem != "":
-		return await{s.now.Add(recheckHooks)}
-	default:
-		return await{}
 	}
+	return status
 }
 
 // retryDelay returns the pause after a hook's nth failure: 1 s, doubling up to 5

@@ -41,7 +41,7 @@ func (s *situation) requireRuns(t *testing.T, want ...state.Hook) await {
 			s.unit.Status = step.status
 		case run:
 			ran = append(ran, step.hook)
-			s.unit.Status.Finished, s.unit.Status.Hook = append(s.unit.Status.Finished, step.hook), nil
+			finish(&s.unit.Status, step.hook)
 		case await:
 			if !slices.Equal(ran, want) {
 				t.Fatalf("ran %q, want %q", ran, want)
@@ -54,7 +54,7 @@ func (s *situation) requireRuns(t *testing.T, want ...state.Hook) await {
 }
 
 func (s *situation) fail(hook state.Hook, retryAt time.Time) {
-	s.unit.Status.Hook = &state.HookRun{Name: hook, Attempt: 1, Failures: 1, Error: "exit status 1", RetryAt: &metav1.MicroTime{Time: retryAt}}
+	setRun(&s.unit.Status, state.HookRun{Name: hook, Attempt: 1, Failures: 1, Error: "exit status 1", RetryAt: &metav1.MicroTime{Time: retryAt}})
 }
 
 func TestWholeLife(t *testing.T) {
@@ -124,7 +124,7 @@ func TestTeardownDoesNotPassOverHooksThatCannotBeUsed(t *testing.T) {
 	s.hooks.problem = `"remove.sh" would never run`
 	s.doom(t, 0)
 	s.refusedAt = noon
-	if s.requireRuns(t); s.unit.Status.TeardownComplete || s.unit.Status.Problem == "" {
+	if s.requireRuns(t); s.unit.Status.Stage == state.StageTeardown || s.unit.Status.Problem == "" {
 		t.Errorf("the status is %+v", s.unit.Status)
 	}
 }
@@ -134,5 +134,51 @@ func TestRetryDelayDoublesUpToFiveMinutes(t *testing.T) {
 		if got := retryDelay(failures); got > want || got < want*9/10 {
 			t.Errorf("after %d failures the delay is %v, want just under %v", failures, got, want)
 		}
+	}
+}
+
+func TestRefusedCheckHoldsUpNoOtherHook(t *testing.T) {
+	s := admitted(t, "pre-teardown", "upgrade-charm")
+	s.requireRuns(t)
+	s.unit.Spec.Check, s.unit.Status.Check = &state.Check{ID: 1}, &state.CheckStatus{ID: 1}
+	s.fail("pre-teardown", noon.Add(time.Minute))
+	s.hooks.source.Revision = "b"
+	s.now = s.requireRuns(t, "upgrade-charm").until
+	if s.requireRuns(t, "pre-teardown"); !s.unit.PassedCheck() {
+		t.Fatal("the check has not passed")
+	}
+	s.unit.Spec.Check.ID = 2
+	s.requireRuns(t, "pre-teardown")
+}
+
+func TestCheckRunsThoughStartUpIsBroken(t *testing.T) {
+	s := admitted(t, "install", "pre-teardown")
+	s.fail("install", noon.Add(time.Minute))
+	s.unit.Spec.Check = &state.Check{ID: 1}
+	s.requireRuns(t, "pre-teardown")
+}
+
+func TestResolution(t *testing.T) {
+	for name, test := range map[string]struct {
+		resolution    state.Resolution
+		runs, skipped []state.Hook
+		summary       string
+	}{
+		"retry": {state.Resolution{Hook: "stop", Stage: "teardown"}, []state.Hook{"stop", "remove"}, nil, "hook retried by ann"},
+		"skip":  {state.Resolution{Hook: "stop", Stage: "teardown", Skip: true}, []state.Hook{"remove"}, []state.Hook{"stop"}, "hook skipped by ann"},
+		"late":  {state.Resolution{Hook: "start", Stage: "restart", Skip: true}, nil, nil, "hook skipped by ann: the unit had already moved on"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := admitted(t, "stop", "remove")
+			s.doom(t, 0)
+			s.unit.Status.Stage = state.StageTeardown
+			s.fail("stop", noon.Add(time.Minute))
+			test.resolution.ID, test.resolution.By = 7, "ann"
+			s.unit.Spec.Resolution = &test.resolution
+			s.requireRuns(t, test.runs...)
+			if status := s.unit.Status; !slices.Equal(status.Skipped, test.skipped) || status.History.Attempts[0].Summary() != test.summary {
+				t.Errorf("the status is %+v", status)
+			}
+		})
 	}
 }

@@ -53,6 +53,10 @@ func StopForRestart(ctx context.Context, config Config, unit *state.Unit) error 
 	if err != nil {
 		config.Log.Warn("stop will not be told the planned units or survivors: " + err.Error())
 	}
-	u.execute(ctx, call, func(string) {})
+	transcript := newTranscript(call, config.Log)
+	u.execute(ctx, call, transcript, func() {})
+	_ = briefly(func(ctx context.Context) error {
+		return u.ledger.amend(ctx, func(status *state.UnitStatus) { status.History.Record(transcript.attempt()) })
+	})
 	return nil
 }

@@ -133,6 +133,10 @@ func (u *Uniter) announce(next state.UnitStatus) {
 	if next.Warning != last.Warning && next.Warning != "" {
 		log.Warn(next.Warning)
 	}
+	if r := u.ledger.unit.PendingResolution(); r != nil && next.Resolved == r.ID {
+		attempt := next.History.Attempts[len(next.History.Attempts)-1]
+		log.Warn(attempt.Summary(), "hook", r.Hook, "run", attempt.ID)
+	}
 	switch {
 	case next.TeardownComplete:
 		log.Info("teardown complete")

@@ -37,9 +37,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: |-
-          Application puts the StatefulSet of the same name under winddown's care.
-          Deleting it releases the StatefulSet, which keeps running at its present size.
+        description: Application puts the StatefulSet of the same name under winddown's
+          care.
         properties:
           apiVersion:
             description: |-
@@ -156,6 +155,40 @@ spec:
                     both'
                   rule: '!has(self.configMap) || !has(self.path) || size(self.configMap)
                     == 0 || size(self.path) == 0'
+              onDelete:
+                default: Release
+                description: OnDelete says what deleting this object means.
+                enum:
+                - Release
+                - Teardown
+                type: string
+              removal:
+                description: |-
+                  Removal is written by remove-application. It applies to every unit, once
+                  this object is being deleted under the Teardown policy.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  by:
+                    description: By is the user who asked.
+                    maxLength: 256
+                    type: string
+                  destroyStorage:
+                    description: DestroyStorage deletes the unit's volume claims,
+                      whatever the policy.
+                    type: boolean
+                  force:
+                    description: Force skips every check, and gives up on the hooks
+                      after MaxWaitSeconds.
+                    type: boolean
+                  maxWaitSeconds:
+                    format: int32
+                    minimum: 0
+                    type: integer
+                required:
+                - at
+                type: object
               scale:
                 description: |-
                   Scale is the number of units wanted. If it is left out, it is filled in
@@ -262,6 +295,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              firstOrdinal:
+                description: FirstOrdinal is the StatefulSet's ordinals.start.
+                format: int32
+                type: integer
               hookRevision:
                 description: |-
                   HookRevision names the frozen copy of the hooks ConfigMap that alive units
@@ -270,6 +307,9 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              ordered:
+                description: Ordered is true of an OrderedReady StatefulSet.
+                type: boolean
               replicas:
                 description: Replicas counts the units that have not been removed,
                   whatever their life.

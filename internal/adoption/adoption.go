@@ -4,11 +4,11 @@ package adoption
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/juju/errors"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -72,7 +72,11 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 	if err := plan.checkHooks(ctx, request.Files, set); err != nil {
 		return nil, err
 	}
+	if err := plan.checkQuotas(ctx); err != nil {
+		return nil, err
+	}
 	plan.warnOfRollout(set)
+	plan.warnOfPinnedUnits(ctx)
 	if !plan.Again {
 		_, err = in.Store.Applications(in.Namespace).Create(ctx, plan.wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	}
@@ -92,7 +96,10 @@ func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
 	if request.Hooks.Image != "" {
 		hooks.Image = request.Hooks.Image
 	}
-	if !p.Again || hooks.Container != before.Container || hooks.Image != before.Image {
+	if len(request.Hooks.Resources.Limits) > 0 {
+		hooks.Resources.Limits = request.Hooks.Resources.Limits
+	}
+	if !p.Again || hooks.Container != before.Container || hooks.Image != before.Image || !equality.Semantic.DeepEqual(hooks.Resources, before.Resources) {
 		p.Restarts = int(ptr.Deref(set.Spec.Replicas, 1))
 	}
 }
@@ -133,17 +140,6 @@ func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles, set *appsv
 		files.Fill(p.configMap)
 	}
 	return nil
-}
-
-func (p *Plan) warnOfRollout(set *appsv1.StatefulSet) {
-	const consequence = ", so some pods will not restart by themselves, and a pod cannot be torn down until it has"
-	switch strategy := set.Spec.UpdateStrategy; {
-	case p.Restarts == 0:
-	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
-		p.Warnings = append(p.Warnings, "the update strategy is OnDelete"+consequence)
-	case strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0:
-		p.Warnings = append(p.Warnings, fmt.Sprintf("the rollout has a partition of %d%s", *strategy.RollingUpdate.Partition, consequence))
-	}
 }
 
 // Commit stores the hooks and then the Application, which it returns.

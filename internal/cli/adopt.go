@@ -8,6 +8,8 @@ import (
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"winddown.dev/winddown/internal/adoption"
 	"winddown.dev/winddown/internal/hookfile"
@@ -16,6 +18,7 @@ import (
 type adoptOptions struct {
 	request adoption.Request
 	dir     string
+	limits  map[string]string
 	yes     bool
 	waitOptions
 }
@@ -38,6 +41,14 @@ Run it again to replace the hooks. That restarts no pod.`,
 			if sources := len(slices.DeleteFunc([]string{o.dir, hooks.ConfigMap, hooks.Path}, isEmpty)); sources != 1 {
 				return usageError(cmd, "say where the hooks are, with one of --hooks, --hooks-configmap and --hooks-path")
 			}
+			hooks.Resources.Limits = corev1.ResourceList{}
+			for name, text := range o.limits {
+				quantity, err := resource.ParseQuantity(text)
+				if err != nil {
+					return usageError(cmd, "--hooks-limits takes quantities such as cpu=1,memory=256Mi, not %q", text)
+				}
+				hooks.Resources.Limits[corev1.ResourceName(name)] = quantity
+			}
 			if err := o.check(cmd); err != nil {
 				return err
 			}
@@ -50,6 +61,7 @@ Run it again to replace the hooks. That restarts no pod.`,
 	flags.StringVar(&hooks.Path, "hooks-path", "", "a folder of hooks in the hook image")
 	flags.StringVarP(&hooks.Container, "container", "c", "", "the container that lends hooks its image, environment, mounts and user (default: the first)")
 	flags.StringVar(&hooks.Image, "hooks-image", "", "run hooks in this image instead of the container's")
+	flags.StringToStringVar(&o.limits, "hooks-limits", nil, "resource limits for the added containers, and so for hooks, such as cpu=1,memory=256Mi")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask before pods are restarted")
 	o.addFlags(cmd, "every pod is ready with its agent")
 	return cmd

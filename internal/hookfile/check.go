@@ -20,7 +20,7 @@ const Dispatch = "dispatch"
 
 // unsupported matches the names of hooks that winddown never runs.
 var unsupported = []string{
-	"pre-teardown", "pre-refresh", "post-refresh", "leader-elected", "leader-settings-changed", "update-status",
+	"pre-refresh", "post-refresh", "leader-elected", "leader-settings-changed", "update-status",
 	"*-relation-created", "*-relation-joined", "*-relation-changed", "*-relation-departed", "*-relation-broken",
 	"*-pebble-ready", "*-pebble-custom-notice", "*-pebble-check-failed", "*-pebble-check-recovered",
 	"secret-changed", "secret-rotate", "secret-remove", "secret-expired",
@@ -29,7 +29,7 @@ var unsupported = []string{
 // Names returns the names of the files that can be run as hooks by a unit with
 // the named storage.
 func Names(storage []string) []string {
-	names := []string{Dispatch}
+	names := []string{Dispatch, string(state.PreTeardown)}
 	for _, stage := range []state.Stage{state.StageTeardown, state.StageSetup, state.StageRestart} {
 		for _, hook := range stage.Hooks(storage) {
 			if !slices.Contains(names, string(hook)) {

@@ -1,0 +1,64 @@
+package adoption
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/juju/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/state"
+)
+
+// checkQuotas refuses containers that a quota would not admit. The StatefulSet
+// would delete a pod, and then fail to create it again. A user who may not read
+// quotas is given the benefit of the doubt.
+func (p *Plan) checkQuotas(ctx context.Context) error {
+	core := p.scope.Kube.CoreV1()
+	quotas, quotasErr := core.ResourceQuotas(p.scope.Namespace).List(ctx, metav1.ListOptions{})
+	ranges, rangesErr := core.LimitRanges(p.scope.Namespace).List(ctx, metav1.ListOptions{})
+	if quotasErr != nil || rangesErr != nil {
+		return nil
+	}
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		_, limited := p.wanted.Spec.Hooks.Resources.Limits[name]
+		defaulted := slices.ContainsFunc(ranges.Items, func(r corev1.LimitRange) bool {
+			return slices.ContainsFunc(r.Spec.Limits, func(limit corev1.LimitRangeItem) bool { _, ok := limit.Default[name]; return ok })
+		})
+		for _, quota := range quotas.Items {
+			unscoped := len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil
+			if _, counted := quota.Spec.Hard["limits."+name]; counted && unscoped && !limited && !defaulted {
+				return scope.Errorf(errors.NotValid, "ResourceQuota %q admits no container without a %s limit: pass --hooks-limits cpu=1,memory=256Mi, or the like", quota.Name, name)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) warnOfRollout(set *appsv1.StatefulSet) {
+	const consequence = ", so some pods will not restart by themselves, and a pod cannot be torn down until it has"
+	switch strategy := set.Spec.UpdateStrategy; {
+	case p.Restarts == 0:
+	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
+		p.Warnings = append(p.Warnings, "the update strategy is OnDelete"+consequence)
+	case strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0:
+		p.Warnings = append(p.Warnings, fmt.Sprintf("the rollout has a partition of %d%s", *strategy.RollingUpdate.Partition, consequence))
+	}
+}
+
+// warnOfPinnedUnits is for someone who hopes that new hooks will mend a teardown.
+func (p *Plan) warnOfPinnedUnits(ctx context.Context) {
+	units, _ := p.scope.Store.UnitsOf(ctx, p.scope.Namespace, p.wanted.Name)
+	for _, unit := range units {
+		if unit.Status.Stage == state.StageTeardown && !unit.Finished() && p.Revision != "" && unit.Spec.Hooks.Revision != p.Revision {
+			p.Warnings = append(p.Warnings, fmt.Sprintf(
+				`%s keeps the hooks that its teardown began with; to give it these: kubectl -n %s patch wdunit %s --type=merge -p '{"spec":{"hooks":{"revision":%q}}}'`,
+				unit.UnitName(), unit.Namespace, unit.Name, p.Revision))
+		}
+	}
+}

@@ -1,0 +1,30 @@
+package provisioner
+
+import (
+	"winddown.dev/winddown/state"
+)
+
+// passOnRemoval gives each unit what remove-application asked for, unless someone
+// has since asked something else of that unit.
+func passOnRemoval(s *snapshot) []action {
+	removal := s.app.Spec.Removal
+	if !s.removing() || removal == nil {
+		return nil
+	}
+	return each(s.unitsWhere(func(u *state.Unit) bool {
+		own := u.Spec.Destroy
+		newer := own == nil || own.At.Before(&removal.At) || removal.Force && !own.Force
+		return newer && own.Merge(*removal) != own
+	}), func(u *state.Unit) action {
+		return editUnit(u, "pass on the application's removal", func(u *state.Unit) { u.Spec.Destroy = removal })
+	})
+}
+
+// emptySet lowers the replicas of a removed application past pods that only ever
+// waited in init.
+func emptySet(s *snapshot) []action {
+	if s.removing() && len(s.units) == 0 && s.replicas() > 0 && s.settled() && s.replicasFor(anyLife) == 0 {
+		return []action{setReplicas{s.set, 0}}
+	}
+	return nil
+}

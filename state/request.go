@@ -1,0 +1,156 @@
+package state
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// DestroyRequest is an operator's request to tear a unit down, whatever the scale.
+//
+// +kubebuilder:object:generate=true
+type DestroyRequest struct {
+	// By is the user who asked.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	By string `json:"by,omitempty"`
+
+	At metav1.MicroTime `json:"at"`
+
+	// DestroyStorage deletes the unit's volume claims, whatever the policy.
+	//
+	// +optional
+	DestroyStorage bool `json:"destroyStorage,omitempty"`
+
+	// Force skips every check, and gives up on the hooks after MaxWaitSeconds.
+	//
+	// +optional
+	Force bool `json:"force,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MaxWaitSeconds int32 `json:"maxWaitSeconds,omitempty"`
+}
+
+// Merge returns the request that stands when next follows r, which may be nil.
+// Force replaces what came before it, so that volumes go with a forced unit only
+// if that very request says so. Nothing takes force back.
+func (r *DestroyRequest) Merge(next DestroyRequest) *DestroyRequest {
+	if r == nil || next.Force || !r.Force && !r.DestroyStorage && next.DestroyStorage {
+		return &next
+	}
+	return r
+}
+
+// Forced reports whether an operator has asked to force the unit out.
+func (u *Unit) Forced() bool { return u.Spec.Destroy != nil && u.Spec.Destroy.Force }
+
+// LosesStorage reports whether the unit's claims are deleted when it is removed.
+// The policy covers only a teardown that succeeded: after any other, the volumes
+// may hold the only copy of something.
+func (u *Unit) LosesStorage(policy StoragePolicy) bool {
+	asked := u.Spec.Destroy != nil && u.Spec.Destroy.DestroyStorage
+	if u.Forced() || !u.Started() {
+		return asked
+	}
+	return len(u.Status.Skipped) == 0 && (asked || policy == DeleteStorage)
+}
+
+// Check asks an alive unit to run pre-teardown.
+type Check struct {
+	// ID tells this request from earlier ones, whose answers do not count.
+	ID     int64  `json:"id"`
+	Reason Reason `json:"reason"`
+	// +optional
+	Roster Roster `json:"roster,omitzero"`
+}
+
+// CheckStatus is the agent's answer to a Check.
+//
+// +kubebuilder:object:generate=true
+type CheckStatus struct {
+	ID int64 `json:"id"`
+	// +optional
+	Passed bool `json:"passed,omitempty"`
+	// Hook is pre-teardown, while it is running or due to run again.
+	//
+	// +optional
+	Hook *HookRun `json:"hook,omitempty"`
+}
+
+// NeedsCheck reports whether the unit's hooks may include pre-teardown. A folder
+// can change while the agent is not looking, so it has to be asked.
+func (u *Unit) NeedsCheck() bool {
+	return u.Spec.Hooks.Path != "" || slices.Contains(u.Status.DepartureHooks, PreTeardown)
+}
+
+// PassedCheck reports whether pre-teardown has agreed to the present request.
+func (u *Unit) PassedCheck() bool {
+	asked, answer := u.Spec.Check, u.Status.Check
+	return asked != nil && answer != nil && answer.ID == asked.ID && answer.Passed
+}
+
+// Resolution is an operator's answer to a hook that fails or hangs.
+//
+// +kubebuilder:object:generate=true
+type Resolution struct {
+	// ID is echoed in the status once the agent has acted on it.
+	ID int64 `json:"id"`
+
+	// Hook and Stage are what the operator saw. If the unit has moved on, the
+	// resolution does nothing.
+	Hook  Hook  `json:"hook"`
+	Stage Stage `json:"stage"`
+
+	// Skip counts the hook as done. Otherwise it is retried at once.
+	//
+	// +optional
+	Skip bool `json:"skip,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	By string `json:"by,omitempty"`
+
+	At metav1.MicroTime `json:"at"`
+}
+
+// PendingResolution returns the resolution that the agent has yet to act on, if any.
+func (u *Unit) PendingResolution() *Resolution {
+	if r := u.Spec.Resolution; r != nil && r.ID != u.Status.Resolved {
+		return r
+	}
+	return nil
+}
+
+// CurrentHook returns the hook that is running, or else the one that the unit is
+// stuck on, or nil.
+func (u *Unit) CurrentHook() *HookRun {
+	hook, check := u.Status.Hook, u.Status.Check
+	switch {
+	case u.Finished(), u.Spec.Released:
+		return nil
+	case hook != nil && hook.Error == "":
+		return hook
+	case check != nil && check.Hook != nil && u.Spec.Check != nil:
+		return check.Hook
+	case u.Spec.Life == Dying && u.Status.Stage != StageTeardown:
+		return nil // A failed start-up hook is dropped.
+	default:
+		return hook
+	}
+}
+
+// RemainingHooks returns the hooks that stand between the unit and its removal,
+// as far as its agent has said which it has.
+func (u *Unit) RemainingHooks() []Hook {
+	if u.Status.TeardownComplete {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(u.Status.DepartureHooks), func(hook Hook) bool {
+		if hook == PreTeardown {
+			return u.Spec.Life != Alive || u.Forced()
+		}
+		return u.Status.Stage == StageTeardown && slices.Contains(u.Status.Finished, hook)
+	})
+}
