@@ -57,6 +57,7 @@ unit:
 	CGO_ENABLED=1 go test -race ./...
 
 e2e: sandbox-tool build image
+	go build -o bin/ ./examples/destroy-unit
 	go test -c -tags e2e -o bin/e2e.test ./tests
 	cd tests && ../bin/sandbox run -redis -load ../dist/winddown.tar -- \
 		../bin/e2e.test -test.v -test.parallel 6 -test.timeout 20m -test.run '$(RUN)' -image '$(IMAGE)'

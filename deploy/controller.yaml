@@ -93,7 +93,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [winddown-ca]
-    verbs: [patch]
+    verbs: [create, patch]
 ---
 # The facade's CA certificate is public.
 apiVersion: rbac.authorization.k8s.io/v1

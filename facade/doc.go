@@ -1,6 +1,12 @@
 // Package facade holds the operations that people and programs perform on
-// applications. The CLI calls them with the user's kubeconfig.
+// applications and units.
 //
-// Errors have the kinds of github.com/juju/errors: NotFound, NotValid, Forbidden
-// and so on. Their text names the cause and the way out.
+// A [Facade] performs them with a kubeconfig's rights, as the CLI does. The
+// controller serves them over HTTPS with [NewHandler], and a [Client] calls that.
+// Names on the wire follow Juju's wherever Juju has them.
+//
+// An operation takes a batch, and returns one result for each entry, in order.
+// One bad entry does not fail the others. Errors have the kinds of
+// github.com/juju/errors, so errors.Is(err, errors.NotFound) works on either side
+// of the wire.
 package facade

@@ -1,19 +1,22 @@
 package facade
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/juju/errors"
-	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
-	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/internal/scope"
 	"winddown.dev/winddown/state"
 )
+
+// StatusArgs is the request of Status.
+type StatusArgs struct {
+	// Application, if set, leaves out the others.
+	Application string `json:"application,omitempty"`
+}
 
 // Status describes a namespace's applications. Field names follow Juju's
 // wherever Juju has them.
@@ -58,6 +61,24 @@ type UnitStatus struct {
 	Address   string `json:"address,omitempty"`
 	// Hook is the hook that is running, or that is due to run again.
 	Hook *HookStatus `json:"hook,omitempty"`
+	// Recent holds the last few attempts at hooks, oldest first.
+	Recent []AttemptStatus `json:"recent,omitempty"`
+	// Reason and DyingSince are set once the unit is not alive.
+	Reason     state.Reason `json:"reason,omitempty"`
+	DyingSince time.Time    `json:"dying-since,omitzero"`
+	// ForceAt is when a forced unit's hooks are given up on.
+	ForceAt time.Time `json:"force-at,omitzero"`
+}
+
+// AttemptStatus describes one run of a hook, or what an operator did about one.
+type AttemptStatus struct {
+	ID         string        `json:"id"`
+	Hook       state.Hook    `json:"hook"`
+	Attempt    int           `json:"attempt,omitempty"`
+	Outcome    state.Outcome `json:"outcome"`
+	Error      string        `json:"error,omitempty"`
+	By         string        `json:"by,omitempty"`
+	LastOutput string        `json:"last-output,omitempty"`
 }
 
 // HookStatus describes the latest attempt at a hook.
@@ -95,10 +116,15 @@ const (
 	Idle       Current = "idle"
 )
 
-// Status describes the named application or, with no name, all of them.
-func (f *Facade) Status(ctx context.Context, application string) (Status, error) {
+// Status describes the named application or, with no name, all of them. To a
+// caller who may not list pods, their status is "unknown".
+func (f *Facade) Status(ctx context.Context, args StatusArgs) (Status, error) {
+	status, _, err := f.status(ctx, args.Application)
+	return status, err
+}
+
+func (f *Facade) status(ctx context.Context, application string) (_ Status, seesPods bool, err error) {
 	var apps []state.Application
-	var err error
 	if application == "" {
 		apps, err = f.scope.Applications(ctx)
 	} else if app, getErr := f.scope.Application(ctx, application); getErr == nil {
@@ -107,117 +133,18 @@ func (f *Facade) Status(ctx context.Context, application string) (Status, error)
 		err = errors.Annotatef(getErr, "cannot show %q", application)
 	}
 	if err != nil {
-		return Status{}, err
+		return Status{}, false, err
 	}
-	options := metav1.ListOptions{LabelSelector: memberSelector(application)}
+	options := metav1.ListOptions{LabelSelector: scope.MemberSelector(application)}
 	units, err := f.scope.Store.Units(f.scope.Namespace).List(ctx, options)
 	if err != nil {
-		return Status{}, scope.Explain(err)
+		return Status{}, false, scope.Explain(err)
 	}
 	pods, err := f.scope.Kube.CoreV1().Pods(f.scope.Namespace).List(ctx, options)
-	if err != nil {
-		return Status{}, scope.Explain(err)
+	if apierrors.IsForbidden(err) {
+		return describe(f.scope.Namespace, scope.Pointers(apps), scope.Pointers(units.Items), nil), false, nil
+	} else if err != nil {
+		return Status{}, false, scope.Explain(err)
 	}
-	return describe(f.scope.Namespace, pointers(apps), pointers(units.Items), pointers(pods.Items)), nil
-}
-
-// memberSelector selects the units and pods of one application, whose name has
-// been checked, or of all.
-func memberSelector(application string) string {
-	if application == "" {
-		return state.ApplicationLabel
-	}
-	return metav1.FormatLabelSelector(&metav1.LabelSelector{MatchLabels: map[string]string{state.ApplicationLabel: application}})
-}
-
-func pointers[T any](items []T) []*T {
-	result := make([]*T, len(items))
-	for i := range items {
-		result[i] = &items[i]
-	}
-	return result
-}
-
-func describe(namespace string, apps []*state.Application, units []*state.Unit, pods []*corev1.Pod) Status {
-	status := Status{Model: Model{Name: namespace}, Applications: map[string]ApplicationStatus{}}
-	for _, app := range apps {
-		status.Applications[app.Name] = describeApplication(app)
-	}
-	podsByName := map[string]*corev1.Pod{}
-	for _, pod := range pods {
-		podsByName[pod.Name] = pod
-	}
-	for _, unit := range units {
-		if app, ok := status.Applications[unit.Spec.Application]; ok {
-			app.Units[unit.UnitName()] = describeUnit(unit, podsByName[unit.Name])
-		}
-	}
-	return status
-}
-
-func describeApplication(app *state.Application) ApplicationStatus {
-	scale := ptr.Deref(app.Spec.Scale, app.Status.Roster.PlannedUnits)
-	status := ApplicationStatus{
-		Scale:        int(scale),
-		Generation:   app.Generation,
-		AtScale:      app.Observed() && app.Status.Replicas == scale && app.Status.Roster.Departing == "",
-		Status:       StatusInfo{Current: Waiting, Message: app.Message()},
-		HookRevision: app.Status.HookRevision,
-		Warnings:     app.Status.Warnings,
-		Units:        map[string]UnitStatus{},
-	}
-	if app.Is(state.Ready) {
-		status.Status.Current = Active
-	} else if app.Is(state.Stalled) {
-		status.Status.Current = Blocked
-	}
-	return status
-}
-
-func describeUnit(unit *state.Unit, pod *corev1.Pod) UnitStatus {
-	status := UnitStatus{
-		UID:       string(unit.UID),
-		Ordinal:   int(unit.Spec.Ordinal),
-		Life:      unit.Spec.Life,
-		Status:    StatusInfo{Current: Idle, Message: unit.Activity()},
-		Pod:       unit.Name,
-		PodStatus: describePod(unit, pod),
-	}
-	if pod != nil {
-		status.Address = pod.Status.PodIP
-	}
-	hook := unit.Status.Hook
-	if hook != nil && !unit.Finished() {
-		status.Hook = &HookStatus{
-			Name: hook.Name, Attempt: int(hook.Attempt), Since: hook.StartedAt.UTC(), Error: hook.Error, LastOutput: hook.LastOutput,
-			RetryAt: ptr.Deref(hook.RetryAt, metav1.MicroTime{}).UTC(),
-		}
-	}
-	switch {
-	case unit.Finished():
-	case unit.Status.Problem != "", hook != nil && hook.Error != "":
-		status.Status.Current = Failing
-	case pod == nil || !unit.RunsIn(pod.UID):
-		status.Status.Current = Allocating
-	case hook != nil:
-		status.Status.Current = Executing
-	}
-	return status
-}
-
-func describePod(unit *state.Unit, pod *corev1.Pod) string {
-	switch {
-	case pod == nil && unit.Spec.Adopted && !unit.Status.Admitted:
-		return "no agent"
-	case pod == nil:
-		return "none"
-	case pod.DeletionTimestamp != nil:
-		return "terminating"
-	case layout.IsReady(pod):
-		return "ready"
-	case layout.BeforeGate(pod):
-		return cmp.Or(layout.Trouble(pod), "in init")
-	default:
-		return cmp.Or(layout.Trouble(pod), "unready")
-	}
+	return describe(f.scope.Namespace, scope.Pointers(apps), scope.Pointers(units.Items), byName(scope.Pointers(pods.Items))), true, nil
 }

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"winddown.dev/winddown/internal/informer"
 	"winddown.dev/winddown/internal/scope"
@@ -16,16 +15,18 @@ import (
 // WatchStatus yields what [Facade.Status] would return, now and after each
 // change, until the context ends. It outlasts a restart of the API server. An
 // application that is deleted is simply no longer listed.
-func (f *Facade) WatchStatus(ctx context.Context, application string) (iter.Seq[Status], error) {
+func (f *Facade) WatchStatus(ctx context.Context, args StatusArgs) (iter.Seq[Status], error) {
+	application := args.Application
 	// A cache that is refused would wait for ever.
-	if _, err := f.Status(ctx, application); err != nil {
+	_, seesPods, err := f.status(ctx, application)
+	if err != nil {
 		return nil, err
 	}
 	namespace := f.scope.Namespace
-	members := informer.Selector{Labels: memberSelector(application)}
+	members := informer.Selector{Labels: scope.MemberSelector(application)}
 	var named informer.Selector
 	if application != "" {
-		named.Fields = fields.OneTermEqualSelector("metadata.name", application).String()
+		named = informer.Named(application)
 	}
 	probe, err := f.scope.Store.Units(namespace).Watch(ctx, metav1.ListOptions{LabelSelector: members.Labels})
 	if err != nil {
@@ -36,20 +37,18 @@ func (f *Facade) WatchStatus(ctx context.Context, application string) (iter.Seq[
 	return func(yield func(Status) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		changed := make(chan struct{}, 1)
-		notify := func(metav1.Object) {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+		changed := informer.NewSignal()
+		apps := informer.New(&state.Application{}, f.scope.Store.Applications(namespace), named, changed.Raise)
+		units := informer.New(&state.Unit{}, f.scope.Store.Units(namespace), members, changed.Raise)
+		pods := informer.New(&corev1.Pod{}, f.scope.Kube.CoreV1().Pods(namespace), members, changed.Raise)
+		caches, knownPods := []informer.Runnable{apps, units}, func() map[string]*corev1.Pod { return nil }
+		if seesPods {
+			caches, knownPods = append(caches, pods), func() map[string]*corev1.Pod { return byName(pods.All()) }
 		}
-		apps := informer.New(&state.Application{}, f.scope.Store.Applications(namespace), named, notify)
-		units := informer.New(&state.Unit{}, f.scope.Store.Units(namespace), members, notify)
-		pods := informer.New(&corev1.Pod{}, f.scope.Kube.CoreV1().Pods(namespace), members, notify)
-		if !informer.Start(ctx, apps, units, pods) {
+		if !informer.Start(ctx, caches...) {
 			return
 		}
-		for yield(describe(namespace, apps.All(), units.All(), pods.All())) {
+		for yield(describe(namespace, apps.All(), units.All(), knownPods())) {
 			select {
 			case <-ctx.Done():
 				return

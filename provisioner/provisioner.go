@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 
+	"winddown.dev/winddown/internal/informer"
 	"winddown.dev/winddown/internal/workerlog"
 	"winddown.dev/winddown/state"
 )
@@ -51,7 +52,7 @@ type Provisioner struct {
 
 	// changes queues the applications that events concern, for loop to pass on.
 	changes workqueue.TypedInterface[types.NamespacedName]
-	workers map[types.NamespacedName]chan<- struct{}
+	workers map[types.NamespacedName]informer.Signal
 }
 
 // New starts a Provisioner. Only the leading controller may run one.
@@ -68,7 +69,7 @@ func New(config Config) (*Provisioner, error) {
 		config:  config,
 		api:     api,
 		changes: workqueue.NewTyped[types.NamespacedName](),
-		workers: map[types.NamespacedName]chan<- struct{}{},
+		workers: map[types.NamespacedName]informer.Signal{},
 		runner: worker.NewRunner(worker.RunnerParams{
 			IsFatal: func(error) bool { return false },
 			Logger:  workerlog.Logger{Log: config.Log},
@@ -127,10 +128,7 @@ func (p *Provisioner) dispatch(key types.NamespacedName) error {
 	changed, running := p.workers[key]
 	switch managed := p.caches.manages(key); {
 	case managed && running:
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
+		changed.Raise(nil)
 	case managed:
 		return p.startWorker(key)
 	case running:
@@ -141,7 +139,7 @@ func (p *Provisioner) dispatch(key types.NamespacedName) error {
 }
 
 func (p *Provisioner) startWorker(key types.NamespacedName) error {
-	changed := make(chan struct{}, 1)
+	changed := informer.NewSignal()
 	p.workers[key] = changed
 	return p.runner.StartWorker(key.String(), func() (worker.Worker, error) {
 		w := &applicationWorker{

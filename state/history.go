@@ -118,6 +118,15 @@ func (a *Attempt) Summary() string {
 	return summary
 }
 
+// LastLine returns the last line of output that is kept.
+func (a *Attempt) LastLine() string {
+	if len(a.Output) == 0 {
+		return ""
+	}
+	text := strings.TrimSuffix(a.Output[len(a.Output)-1].Text, "\n")
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
 // OutputSize returns how many bytes of output are kept.
 func (a *Attempt) OutputSize() (size int) {
 	for _, chunk := range a.Output {

@@ -118,10 +118,10 @@ func (c Collection[T, L]) SwapStatus(ctx context.Context, seen, wanted *T) (*T, 
 }
 
 // Delete deletes an object, provided that seen is still what is stored.
-func (c Collection[T, L]) Delete(ctx context.Context, seen *T) error {
+func (c Collection[T, L]) Delete(ctx context.Context, seen *T, dryRun ...string) error {
 	object := metaOf(seen)
 	options := metav1.NewRVDeletionPrecondition(object.GetResourceVersion())
-	options.Preconditions.UID = new(object.GetUID())
+	options.Preconditions.UID, options.DryRun = new(object.GetUID()), dryRun
 	return c.at(c.client.Delete()).Name(object.GetName()).Body(options).Do(ctx).Error()
 }
 

@@ -115,7 +115,7 @@ func TestTemplateFollowsTheLendingContainer(t *testing.T) {
 
 func requireNothingLeft(t *testing.T, db *rig.App) {
 	t.Helper()
-	if left := db.Kubectl("", "get", "winddown,configmaps,roles,rolebindings", "--selector", state.ApplicationLabel, "--output=name"); left != "" {
+	if left := db.Kubectl("", "get", "wdunit,configmaps,roles,rolebindings", "--selector", state.ApplicationLabel, "--output=name"); left != "" {
 		t.Errorf("winddown has left:\n%s", left)
 	}
 	if claims := db.Kubectl("", "get", "pvc", "--output=json"); rig.Contains(claims, "winddown.dev") == nil {

@@ -34,6 +34,8 @@ func TestAdoptRefusesWhatCannotWork(t *testing.T) {
 			t.Errorf("%q: %v: %v", bad.args, result, err)
 		}
 	}
+	db.Kubectl("", "create", "quota", "memory", "--hard=limits.memory=1Gi")
+	rig.Must(t, rig.Contains(db.Try("adopt", "db", good, "--yes").String(), "exit code 2", `ResourceQuota "memory"`, "--hooks-limits"))
 	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "1").String(), "exit code 3", "no such application", "winddown adopt db"))
 	requireUntouched(t, db)
 }

@@ -75,7 +75,7 @@ func TestDispatchGetsEveryHookAndItsEnvironment(t *testing.T) {
 	})
 	revision := db.Stored().Status.HookRevision
 	db.ScaleAndWait(1)
-	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown)
+	db.Unit(1).RequireHooks(rig.Setup, hooks("pre-teardown"), rig.Teardown)
 
 	read := func(name string) string {
 		text, err := os.ReadFile(db.Path(name))
@@ -111,8 +111,11 @@ func TestHooksFromAPath(t *testing.T) {
 	db.AwaitMessage(`"/test/hooks/remove" is not an executable file`)
 	rig.Must(t, os.Chmod(db.Path("hooks", "remove"), 0o755))
 	db.AwaitReady()
+
+	// A mounted folder can gain a hook while the agent is idle.
+	rig.Must(t, os.WriteFile(db.Path("hooks", "pre-teardown"), []byte(rig.Hook), 0o755))
 	db.ScaleAndWait(0)
-	db.Unit(0).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart, rig.Teardown)
+	db.Unit(0).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart, hooks("pre-teardown"), rig.Teardown)
 }
 
 func TestHookLeavesNoProcessBehind(t *testing.T) {

@@ -57,4 +57,5 @@ func install() (err error) {
 	return rig.Expect(result.Code == 0, "cannot install winddown: %v", result)
 }
 
+// hooks shortens a list of strings, which are mostly the names of hooks.
 func hooks(names ...string) []string { return names }

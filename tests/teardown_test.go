@@ -121,7 +121,7 @@ func TestFailedHookIsRetriedAndShown(t *testing.T) {
 	db.Scale(0)
 	db.Unit(0).AwaitEvent("remove", rig.Failed, 2)
 	db.AwaitMessage("db/0", `hook "remove" failed (exit status 7)`)
-	db.Unit(0).AwaitLog(layout.AgentContainer, `msg="no \x1b[2Jroom"`, "hook=remove attempt=2 stream=stderr")
+	db.Unit(0).AwaitLog(layout.AgentContainer, `msg="no \x1b[2Jroom"`, "hook=remove attempt=2", "stream=stderr")
 	if hook := db.Status().Units["db/0"].Hook; hook == nil || hook.LastOutput != `no \x1b[2Jroom` {
 		t.Errorf("status shows the hook as %+v", hook)
 	}

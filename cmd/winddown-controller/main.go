@@ -21,6 +21,7 @@ func main() {
 	flag.StringVar(&config.Namespace, "namespace", "", "the controller's own namespace")
 	flag.StringVar(&config.AgentImage, "agent-image", "", "winddown's image, for the init container of each pod")
 	flag.StringVar(&config.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics and /healthz")
+	flag.StringVar(&config.FacadeAddress, "facade-address", ":8443", "where to serve the facade, over HTTPS")
 	flag.Parse()
 	klog.SetSlogLogger(config.Log)
 

@@ -13,7 +13,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 kubectl() { command kubectl --context "$CONTEXT" --namespace $namespace "$@"; }
 winddown() {
 	printf '$ winddown %s\n' "$*"
-	"${WINDDOWN:-$here/../../bin/winddown}" --context "$CONTEXT" --namespace $namespace "$@"
+	"${WINDDOWN:-$here/../../bin/winddown}" --context "$CONTEXT" --namespace $namespace "$@" </dev/null
 }
 redis() { kubectl exec -i "redis-$1" -c redis -- redis-cli "${@:2}"; }
 step() { printf '\n== %s\n' "$*"; }
@@ -73,6 +73,7 @@ await_cluster 5
 step "Shrink it"
 winddown scale-application redis 3 --wait --timeout 10m
 winddown status redis
+winddown debug-log redis --hook remove --replay --no-tail
 await_cluster 3
 
 step "Read back every key"

@@ -49,7 +49,7 @@ Run it again to replace the hooks. That restarts no pod.`,
 				}
 				hooks.Resources.Limits[corev1.ResourceName(name)] = quantity
 			}
-			if err := o.check(cmd); err != nil {
+			if err := o.checkWait(cmd); err != nil {
 				return err
 			}
 			return o.run(cmd.Context(), e)
@@ -63,7 +63,7 @@ Run it again to replace the hooks. That restarts no pod.`,
 	flags.StringVar(&hooks.Image, "hooks-image", "", "run hooks in this image instead of the container's")
 	flags.StringToStringVar(&o.limits, "hooks-limits", nil, "resource limits for the added containers, and so for hooks, such as cpu=1,memory=256Mi")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask before pods are restarted")
-	o.addFlags(cmd, "every pod is ready with its agent")
+	o.addWaitFlags(cmd, "every pod is ready with its agent")
 	return cmd
 }
 
@@ -96,7 +96,7 @@ func (o *adoptOptions) run(ctx context.Context, e *env) error {
 	} else {
 		fmt.Fprintf(e.Out, "%s: adopted\n", name)
 	}
-	return o.await(ctx, e, goal{application: name, generation: app.Generation, ready: true, revision: plan.Revision})
+	return o.await(ctx, e, scaleGoal{application: name, generation: app.Generation, ready: true, revision: plan.Revision})
 }
 
 func (o *adoptOptions) prepare(ctx context.Context, e *env) (plan *adoption.Plan, err error) {
@@ -110,12 +110,4 @@ func (o *adoptOptions) prepare(ctx context.Context, e *env) (plan *adoption.Plan
 		return nil, err
 	}
 	return adoption.Prepare(ctx, in, o.request)
-}
-
-// count writes "1 pod" or "3 pods".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

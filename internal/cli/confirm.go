@@ -9,6 +9,12 @@ import (
 	"github.com/juju/errors"
 )
 
+// interactive reports whether there is a person to ask.
+func (e *env) interactive() bool {
+	_, isTerminal := descriptor(e.In)
+	return isTerminal
+}
+
 // confirm asks a question, and fails unless the answer is yes.
 func (e *env) confirm(ctx context.Context, question string) error {
 	fmt.Fprintf(e.Err, "%s [y/N] ", question)

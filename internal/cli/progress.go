@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,63 +11,93 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-// progressLog prints a line whenever something about a unit changes.
+// progressLog is --wait for a pipe: a plain line whenever something changes.
 type progressLog struct {
-	env     *env
-	began   time.Time
-	message string
-	units   map[string]facade.UnitStatus
+	env   *env
+	now   func() time.Time
+	began time.Time
+	shown map[string]facade.ApplicationStatus
 }
 
-func newProgressLog(e *env) *progressLog { return &progressLog{env: e, began: time.Now()} }
+func newProgressLog(e *env, now func() time.Time) *progressLog {
+	return &progressLog{env: e, now: now, began: now()}
+}
 
-func (p *progressLog) show(application string, app facade.ApplicationStatus, done bool) {
-	for _, name := range unitNames(p.units) {
-		if was := p.units[name]; app.Units[name].UID != was.UID || done && was.Life != state.Alive {
-			p.line(name, "removed")
+func (p *progressLog) show(status facade.Status) {
+	for _, name := range slices.Sorted(maps.Keys(p.shown)) {
+		was, now := p.shown[name].Units, status.Applications[name].Units
+		for _, unit := range unitNames(was) {
+			if now[unit].UID != was[unit].UID {
+				p.line("%s  removed", unit)
+			}
 		}
 	}
-	for _, name := range unitNames(app.Units) {
-		unit, was := app.Units[name], p.units[name]
-		if done && unit.Life != state.Alive {
-			continue
+	for _, name := range slices.Sorted(maps.Keys(status.Applications)) {
+		app, was := status.Applications[name], p.shown[name]
+		for _, unit := range unitNames(app.Units) {
+			p.showUnit(unit, app.Units[unit], was.Units[unit])
 		}
-		serving := p.units == nil && unit.Life == state.Alive && unit.Status.Message == ""
-		if !serving && (summary(unit) != summary(was) || unit.UID != was.UID) {
-			p.line(name, summary(unit))
+		// What a unit's hooks are doing has been said. What its pod is doing has not.
+		message := app.Status.Message
+		aboutHooks := strings.HasPrefix(message, "waiting for "+name+"/") && !strings.Contains(message, " pod ")
+		if message != was.Status.Message && !aboutHooks {
+			p.line("%s: %s", name, message)
 		}
-		if output := lastOutput(unit); output != "" && output != lastOutput(was) {
-			p.line(name, fmt.Sprintf("%s> %s", unit.Hook.Name, output))
+	}
+	p.shown = status.Applications
+}
+
+func (p *progressLog) showUnit(name string, unit, was facade.UnitStatus) {
+	if p.shown == nil {
+		// What ended before the wait began is no news, unless it still matters.
+		was = facade.UnitStatus{UID: unit.UID, Life: state.Alive, Recent: unit.Recent}
+		if unit.Hook != nil && len(was.Recent) > 0 {
+			was.Recent = was.Recent[:len(was.Recent)-1]
+		}
+	} else if was.UID != unit.UID {
+		was = facade.UnitStatus{}
+	}
+	subject := fmt.Sprintf("%s  %s", name, unit.Life)
+	announce := func() {
+		if unit.Life != was.Life && (unit.Hook != nil || unit.Status.Message == "") {
+			p.line("%s", subject)
+		} else if unit.Life != was.Life {
+			p.line("%s  %s", subject, unit.Status.Message)
 		}
 	}
-	// What a unit is doing has been said, unless it has to do with its pod.
-	message := app.Status.Message
-	aboutUnit := strings.HasPrefix(message, "waiting for "+application+"/") && !strings.Contains(message, ": pod ")
-	if message != p.message && !done && !aboutUnit {
-		p.line(application, message)
+	if unit.Life != state.Dead {
+		announce()
+	} else {
+		defer announce()
 	}
-	p.units, p.message = app.Units, message
-}
 
-func (p *progressLog) line(subject, text string) {
-	p.env.say("%6s  %s  %s", time.Since(p.began).Round(time.Second), subject, text)
-}
-
-func summary(unit facade.UnitStatus) string {
-	if unit.Status.Message == "" {
-		return string(unit.Life)
+	for _, attempt := range unit.Recent {
+		var before facade.AttemptStatus
+		if i := slices.IndexFunc(was.Recent, func(a facade.AttemptStatus) bool { return a.ID == attempt.ID }); i >= 0 {
+			before = was.Recent[i]
+		}
+		hook := subject + "  " + hookLabel(attempt.Hook, attempt.Attempt)
+		if attempt.Outcome == state.Running && before.ID == "" {
+			p.line("%s running", hook)
+		}
+		if attempt.LastOutput != before.LastOutput && attempt.LastOutput != "" {
+			p.line("%s> %s", hook, attempt.LastOutput)
+		}
+		if attempt.Outcome != state.Running && attempt.Outcome != before.Outcome {
+			summary := (&state.Attempt{Outcome: attempt.Outcome, By: attempt.By, Error: attempt.Error}).Summary()
+			p.line("%s %s", hook, strings.TrimPrefix(summary, "hook "))
+		}
 	}
-	return fmt.Sprintf("%s: %s", unit.Life, unit.Status.Message)
 }
 
-func lastOutput(unit facade.UnitStatus) string {
-	if unit.Hook == nil {
-		return ""
+func (p *progressLog) line(format string, args ...any) {
+	p.env.say("%6s  %s", p.now().Sub(p.began).Round(time.Second), fmt.Sprintf(format, args...))
+}
+
+// hookLabel writes "remove#2". An operator's resolution has no number.
+func hookLabel(hook state.Hook, attempt int) string {
+	if attempt == 0 {
+		return string(hook)
 	}
-	return unit.Hook.LastOutput
-}
-
-// unitNames returns the names in the order of their ordinals.
-func unitNames(units map[string]facade.UnitStatus) []string {
-	return slices.SortedFunc(maps.Keys(units), func(a, b string) int { return cmp.Compare(units[a].Ordinal, units[b].Ordinal) })
+	return fmt.Sprintf("%s#%d", hook, attempt)
 }

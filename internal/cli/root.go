@@ -6,11 +6,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -75,6 +77,7 @@ func newRoot(e *env) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "winddown",
 		Short:         "Graceful scale-down for any StatefulSet",
+		Long:          "Graceful scale-down for any StatefulSet.\n\nEvery command takes kubectl's usual flags, such as --as, --server and --token.",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -83,7 +86,25 @@ func newRoot(e *env) *cobra.Command {
 	root.SetErr(e.Err)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
 	e.kubectl.AddFlags(root.PersistentFlags())
-	root.AddCommand(newInstall(e), newAdopt(e), newScaleApplication(e), newStatus(e), newVersion(e))
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Set up:", []*cobra.Command{newInstall(e), newAdopt(e), newVersion(e)}},
+		{"Change:", []*cobra.Command{newScaleApplication(e), newAddUnit(e), newRemoveUnit(e), newRemoveApplication(e)}},
+		{"Watch:", []*cobra.Command{newStatus(e), newDebugLog(e), newShowStatusLog(e)}},
+		{"Repair:", []*cobra.Command{newResolved(e)}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	// Listed in full, kubectl's flags would bury each command's own.
+	root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"namespace", "context", "kubeconfig"}, flag.Name)
+	})
 	return root
 }
 

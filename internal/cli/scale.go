@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 
@@ -8,12 +9,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"winddown.dev/winddown/facade"
 	"winddown.dev/winddown/internal/scope"
 	"winddown.dev/winddown/state"
 )
 
 func newScaleApplication(e *env) *cobra.Command {
-	var o waitOptions
+	var o changeOptions
 	cmd := &cobra.Command{
 		Use:   "scale-application APP N",
 		Short: "Set the number of units",
@@ -29,20 +31,7 @@ always finishes, and is then replaced by a new one.`,
 			if err != nil || scale < 0 || scale > state.MaxScale {
 				return badScale(args[1])
 			}
-			if err := o.check(cmd); err != nil {
-				return err
-			}
-			api, err := e.facade()
-			if err != nil {
-				return err
-			}
-			app, err := api.Scale(cmd.Context(), args[0], scale)
-			if err != nil {
-				return err
-			}
-			e.warn(app.Status.Warnings)
-			fmt.Fprintf(e.Out, "%s: scaling to %s\n", app.Name, count(scale, "unit"))
-			return o.await(cmd.Context(), e, goal{application: app.Name, generation: app.Generation, ready: int32(scale) > app.Status.Replicas})
+			return o.run(cmd, e, scaleRequest(args[0], facade.ScaleApplication{Scale: &scale}))
 		},
 	}
 	// To a flag parser, "-1" is a flag.
@@ -60,4 +49,31 @@ always finishes, and is then replaced by a new one.`,
 
 func badScale(text string) error {
 	return scope.Errorf(errors.NotValid, "the scale must be a whole number from 0 to %d, not %q", state.MaxScale, text)
+}
+
+func scaleRequest(application string, arg facade.ScaleApplication) request {
+	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
+		if err := scope.CheckName(application); err != nil {
+			return change{}, err
+		}
+		arg.ApplicationTag, arg.DryRun = facade.ApplicationTag(application), dryRun
+		reply, err := api.ScaleApplications(ctx, facade.ScaleApplicationsArgs{Applications: []facade.ScaleApplication{arg}})
+		if err != nil {
+			return change{}, err
+		} else if refusal := reply.Results[0].Error; refusal != nil {
+			return change{}, refusal
+		}
+		info := reply.Results[0].Info
+		summary := fmt.Sprintf("scale %s to %s", application, count(info.NumUnits, "unit"))
+		if info.AddedUnits > 0 {
+			summary += ", with " + count(info.AddedUnits, "new one")
+		}
+		return change{
+			summary:   summary,
+			begun:     fmt.Sprintf("%s: scaling to %s", application, count(info.NumUnits, "unit")),
+			teardowns: info.DestroyedUnits,
+			warnings:  info.Warnings,
+			goal:      scaleGoal{application: application, generation: info.Generation, ready: info.AddedUnits > 0},
+		}, nil
+	}
 }

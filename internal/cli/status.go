@@ -1,76 +1,110 @@
 package cli
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"text/tabwriter"
+	"iter"
+	"reflect"
+	"time"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"winddown.dev/winddown/facade"
-	"winddown.dev/winddown/internal/plain"
 )
 
 func newStatus(e *env) *cobra.Command {
-	var format string
 	cmd := &cobra.Command{
-		Use:     "status [APP]",
-		Short:   "Show applications, their units, and what is being waited for",
-		Example: "  winddown status\n  winddown status db --format json",
+		Use:   "status [APP]",
+		Short: "Show applications, their units, and what is being waited for",
+		Long: `Show applications, their units, and what is being waited for.
+
+With --watch, a terminal is redrawn in place. Anything else gets the whole status
+again after each change: JSON on one line, YAML after "---".`,
+		Example: "  winddown status --watch\n  winddown status db --format json",
 		Args:    argCount(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Contains([]string{"tabular", "json", "yaml"}, format) {
-				return usageError(cmd, "--format takes tabular, json or yaml, not %q", format)
-			}
-			api, err := e.facade()
-			if err != nil {
-				return err
-			}
-			status, err := api.Status(cmd.Context(), append(args, "")[0])
-			if err != nil {
-				return err
-			}
-			return writeStatus(e.Out, status, format)
-		},
 	}
-	cmd.Flags().StringVarP(&format, "format", "o", "tabular", "tabular, json or yaml")
+	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes, until Ctrl-C")
+	format := newFormat(cmd, "tabular", "json", "yaml")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		api, err := e.facade()
+		if err != nil {
+			return err
+		}
+		which := facade.StatusArgs{Application: append(args, "")[0]}
+		if *watch {
+			return watchStatus(cmd.Context(), e.Out, api, which, format)
+		}
+		status, err := api.Status(cmd.Context(), which)
+		if err != nil {
+			return err
+		}
+		return writeStatus(e.Out, status, format, time.Now())
+	}
 	return cmd
 }
 
-func writeStatus(out io.Writer, status facade.Status, format string) error {
-	switch format {
-	case "json":
-		return json.NewEncoder(out).Encode(status)
-	case "yaml":
-		text, err := yaml.Marshal(status)
-		if err == nil {
-			_, err = out.Write(text)
-		}
+func writeStatus(out io.Writer, status facade.Status, format *format, now time.Time) error {
+	if format.forPeople() {
+		return writeLines(out, statusLines(status, size{columns: terminalSize(out).columns}, now))
+	}
+	return encode(out, format, status)
+}
+
+func watchStatus(ctx context.Context, out io.Writer, api *facade.Facade, which facade.StatusArgs, format *format) error {
+	statuses, err := api.WatchStatus(ctx, which)
+	if err != nil {
 		return err
 	}
-	if len(status.Applications) == 0 {
-		_, err := fmt.Fprintf(out, "There are no applications in namespace %q.\n", status.Model.Name)
-		return err
+	if format.forPeople() && terminalSize(out) != (size{}) {
+		board := board{out: out}
+		for status := range everySecond(ctx, statuses) {
+			board.draw(statusLines(status, terminalSize(out), time.Now()))
+		}
+		return nil
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for i, name := range slices.Sorted(maps.Keys(status.Applications)) {
-		app := status.Applications[name]
-		if i > 0 {
-			fmt.Fprintln(table)
+	var shown facade.Status
+	for status := range statuses {
+		if reflect.DeepEqual(status, shown) {
+			continue
 		}
-		fmt.Fprintf(table, "%s, scale %d, %s: %s\n", name, app.Scale, app.Status.Current, plain.Line(app.Status.Message))
-		for _, warning := range app.Warnings {
-			fmt.Fprintf(table, "warning: %s\n", plain.Line(warning))
+		if shown.Applications != nil {
+			fmt.Fprint(out, map[string]string{"tabular": "\n", "yaml": "---\n"}[format.chosen])
 		}
-		fmt.Fprintln(table, "\nUNIT\tLIFE\tPOD\tACTIVITY")
-		for _, name := range unitNames(app.Units) {
-			unit := app.Units[name]
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", name, unit.Life, unit.PodStatus, plain.Line(unit.Status.Message))
+		if err := writeStatus(out, status, format, time.Now()); err != nil {
+			return err
+		}
+		shown = status
+	}
+	return nil
+}
+
+// everySecond repeats the latest status when there is no new one, so that ages
+// keep moving.
+func everySecond(ctx context.Context, statuses iter.Seq[facade.Status]) iter.Seq[facade.Status] {
+	return func(yield func(facade.Status) bool) {
+		updates, done := make(chan facade.Status), make(chan struct{})
+		defer close(done)
+		go func() {
+			for status := range statuses {
+				select {
+				case updates <- status:
+				case <-done:
+					return
+				}
+			}
+		}()
+		var latest facade.Status
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case latest = <-updates:
+			case <-time.After(time.Second):
+			}
+			if latest.Applications != nil && !yield(latest) {
+				return
+			}
 		}
 	}
-	return table.Flush()
 }

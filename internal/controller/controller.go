@@ -1,25 +1,22 @@
 // Package controller puts together the program that runs in winddown's own
-// namespace: leader election, the provisioner, and the health and metrics server.
+// namespace: leader election, the provisioner, and the servers that every
+// replica runs.
 package controller
 
 import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"time"
 
 	"github.com/juju/errors"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"winddown.dev/winddown/internal/httpworker"
 	"winddown.dev/winddown/internal/version"
 	"winddown.dev/winddown/provisioner"
 )
@@ -38,6 +35,7 @@ type Config struct {
 	Namespace      string
 	AgentImage     string
 	MetricsAddress string
+	FacadeAddress  string
 	Log            *slog.Logger
 }
 
@@ -53,14 +51,13 @@ func Run(ctx context.Context, config Config) error {
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	listener, err := net.Listen("tcp", config.MetricsAddress)
-	if err != nil {
-		return errors.Annotate(err, "cannot serve metrics")
+	servers, err := serve(config, registry)
+	for _, server := range servers {
+		defer server.Kill()
 	}
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
-	defer httpworker.Serve(listener, &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}).Kill()
+	if err != nil {
+		return err
+	}
 
 	return whileLeading(ctx, config, func(ctx context.Context) error {
 		p, err := provisioner.New(provisioner.Config{

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -41,6 +42,25 @@ const applicationIndex = "application"
 
 // Selector picks objects by their labels and fields. The zero value picks all.
 type Selector struct{ Labels, Fields string }
+
+// Named picks the one object with this name.
+func Named(name string) Selector {
+	return Selector{Fields: fields.OneTermEqualSelector("metadata.name", name).String()}
+}
+
+// Signal wakes a loop, once, however many changes there have been.
+type Signal chan struct{}
+
+// NewSignal returns a Signal that has not been raised.
+func NewSignal() Signal { return make(Signal, 1) }
+
+// Raise never blocks. It fits [New].
+func (s Signal) Raise(metav1.Object) {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
 
 // New returns a cache, not yet running, of the objects that the selector picks.
 // It calls changed with each that comes, goes or changes.

@@ -64,7 +64,8 @@ func Await(ctx context.Context, cluster *rest.Config, image string) error {
 		}
 		_, applicationsErr := store.Applications(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
 		_, unitsErr := store.Units(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
-		return applicationsErr == nil && unitsErr == nil, nil
+		_, departuresErr := store.Departures(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		return applicationsErr == nil && unitsErr == nil && departuresErr == nil, nil
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return errors.NewTimeout(nil, `the controller is installed, but is not ready yet: see "kubectl -n `+Namespace+` describe pods"`)

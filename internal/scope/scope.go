@@ -27,8 +27,8 @@ type Scope struct {
 
 // New returns a Scope. It does not contact the cluster.
 func New(cluster *rest.Config, namespace string) (*Scope, error) {
-	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		return nil, Errorf(errors.NotValid, "%q cannot be a namespace's name: use lower-case letters, digits and dashes", namespace)
+	if err := CheckNamespace(namespace); err != nil {
+		return nil, err
 	}
 	store, err := state.NewStore(cluster)
 	if err != nil {
@@ -46,10 +46,18 @@ func Errorf(kind errors.ConstError, format string, args ...any) error {
 	return errors.WithType(fmt.Errorf(format, args...), kind)
 }
 
+// CheckNamespace refuses what cannot be a namespace's name.
+func CheckNamespace(namespace string) error {
+	if len(validation.IsDNS1123Label(namespace)) > 0 {
+		return Errorf(errors.NotValid, "%.100q cannot be a namespace's name: use lower-case letters, digits and dashes", namespace)
+	}
+	return nil
+}
+
 // CheckName refuses what cannot be an application's name.
 func CheckName(application string) error {
 	if len(application) > validation.DNS1123LabelMaxLength || len(validation.IsDNS1123Subdomain(application)) > 0 {
-		return Errorf(errors.NotValid, "%q cannot be an application's name: use its StatefulSet's name, such as \"db\"", application)
+		return Errorf(errors.NotValid, "%.100q cannot be an application's name: use its StatefulSet's name, such as \"db\"", application)
 	}
 	return nil
 }
@@ -57,12 +65,37 @@ func CheckName(application string) error {
 // Applications returns the namespace's Applications.
 func (s *Scope) Applications(ctx context.Context) ([]state.Application, error) {
 	list, err := s.Store.Applications(s.Namespace).List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, Errorf(errors.NotProvisioned, `winddown is not installed in this cluster: run "winddown install --image IMAGE", or check --context`)
-	} else if err != nil {
-		return nil, Explain(err)
+	if err != nil {
+		return nil, ExplainList(err)
 	}
 	return list.Items, nil
+}
+
+// MemberSelector selects the units, pods and departures of one application, whose
+// name has been checked, or of all.
+func MemberSelector(application string) string {
+	if application == "" {
+		return state.ApplicationLabel
+	}
+	return metav1.FormatLabelSelector(&metav1.LabelSelector{MatchLabels: map[string]string{state.ApplicationLabel: application}})
+}
+
+// Pointers returns a pointer to each of a list's items.
+func Pointers[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}
+
+// ExplainList is [Explain] for a list of one of winddown's kinds, which is not
+// found only if the kind is not.
+func ExplainList(err error) error {
+	if apierrors.IsNotFound(err) {
+		return Errorf(errors.NotProvisioned, `winddown is not installed in this cluster: run "winddown install --image IMAGE", or check --context`)
+	}
+	return Explain(err)
 }
 
 // Application returns the named Application.

@@ -14,10 +14,11 @@ import (
 
 // audit replays a test's history, and judges it by the journal.
 type audit struct {
-	changes   []change
-	journal   Journal
-	disturbed map[types.UID]bool
-	edits     map[int64]bool
+	changes    []change
+	journal    Journal
+	disturbed  map[types.UID]bool
+	edits      map[int64]bool
+	overridden map[string]bool
 	// teardown lists the teardown hooks that the application has.
 	teardown []string
 
@@ -122,7 +123,7 @@ func (a *audit) unitChanged(unit *state.Unit, c change) {
 
 func (a *audit) checkDeath(unit *state.Unit, journalLength int) {
 	own := func(e Entry) bool { return a.admitted[e.PodUID] == unit.UID }
-	if !unit.Spec.Adopted && !slices.ContainsFunc(a.journal, own) {
+	if a.overridden[unit.Name] || !unit.Spec.Adopted && !slices.ContainsFunc(a.journal, own) {
 		return
 	}
 	soFar := a.journal[:journalLength].Where(func(e Entry) bool { return own(e) && e.Reason != "restart" })

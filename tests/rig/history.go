@@ -36,6 +36,8 @@ type history struct {
 	disturbed map[types.UID]bool
 	// edits holds the generations of the StatefulSet that the test wrote.
 	edits map[int64]bool
+	// overridden holds the units that the test has forced, or had skip a hook.
+	overridden map[string]bool
 }
 
 func (h *history) follow(ctx context.Context, from string, source cache.WatchFuncWithContext, journal func() Journal) error {

@@ -51,6 +51,14 @@ func Hold(hooks ...string) Option { return func(a *App) { a.Hold(hooks...) } }
 // if they fail.
 func Script(hook, commands string) Option { return func(a *App) { a.Script(hook, commands) } }
 
+// PreTeardown adds that hook, with these commands.
+func PreTeardown(commands string) Option {
+	return func(a *App) {
+		a.Hooks["pre-teardown"] = Hook
+		a.Script("pre-teardown", commands)
+	}
+}
+
 // DrainDelay sets the pause before the first teardown hook. The default is none.
 func DrainDelay(delay time.Duration) Option {
 	return func(a *App) { a.Application.Spec.Teardown.DrainDelay = &metav1.Duration{Duration: delay} }

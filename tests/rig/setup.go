@@ -65,7 +65,7 @@ func (c *Cluster) Prepare(t *testing.T, options ...Option) *App {
 	// It outlasts the test's own context, for the audit.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	a := &App{Cluster: c, t: t, ctx: ctx, Namespace: namespace.Name}
-	a.history.disturbed, a.history.edits = map[types.UID]bool{}, map[int64]bool{}
+	a.history.disturbed, a.history.edits, a.history.overridden = map[types.UID]bool{}, map[int64]bool{}, map[string]bool{}
 	t.Cleanup(func() {
 		defer cancel()
 		defer a.delete()
@@ -203,7 +203,9 @@ func (a *App) audit() {
 	audit := audit{changes: changes, journal: journal[:seen], teardown: slices.DeleteFunc(slices.Clone(Teardown), func(hook string) bool {
 		return a.Hooks[hook] != Hook && a.Hooks["dispatch"] != Hook
 	})}
-	a.history.locked(func() { audit.disturbed, audit.edits = maps.Clone(a.history.disturbed), maps.Clone(a.history.edits) })
+	a.history.locked(func() {
+		audit.disturbed, audit.edits, audit.overridden = maps.Clone(a.history.disturbed), maps.Clone(a.history.edits), maps.Clone(a.history.overridden)
+	})
 	for _, violation := range audit.run() {
 		a.t.Error(violation)
 	}

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
@@ -129,6 +131,29 @@ func (u Unit) Disturb() *corev1.Pod {
 	Must(u.app.t, Expect(pod != nil, "there is no pod %s", u.Name))
 	u.app.history.locked(func() { u.app.history.disturbed[pod.UID] = true })
 	return pod
+}
+
+// Override tells the audit that the test itself is about to force the unit, or
+// have it skip a hook.
+func (u Unit) Override() {
+	u.app.history.locked(func() { u.app.history.overridden[u.Name] = true })
+}
+
+// Records returns what show-status-log has of this ordinal, oldest first.
+func (u Unit) Records() (records []state.Record) {
+	u.app.t.Helper()
+	log := u.app.Winddown("show-status-log", strings.Replace(u.Name, "-", "/", 1), "--format=json")
+	Must(u.app.t, json.Unmarshal([]byte(log.Stdout), &records))
+	return records
+}
+
+// AwaitRemoval waits until the unit with this UID has gone.
+func (u Unit) AwaitRemoval(uid types.UID) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		unit := u.Stored()
+		return Expect(unit == nil || unit.UID != uid, "%s is still there: %s", u.Name, u.app.Stored().Message())
+	})
 }
 
 // DeletePod deletes the pod, and waits until it has gone.

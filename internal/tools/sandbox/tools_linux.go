@@ -101,10 +101,10 @@ func installEtcd(ctx context.Context) error {
 }
 
 func installNetworkTools(ctx context.Context) error {
-	if !missing("ip", "iptables", "nsenter") {
+	if !missing("ip", "iptables", "nsenter", "curl") {
 		return nil
 	}
-	packages := []string{"iproute2", "iptables", "util-linux"}
+	packages := []string{"iproute2", "iptables", "util-linux", "curl"}
 	say("installing Debian's %s", strings.Join(packages, ", "))
 	return apt(ctx, "", append([]string{"install", "--yes", "--no-install-recommends"}, packages...)...)
 }

@@ -1,0 +1,78 @@
+package facade
+
+import (
+	"net/http"
+
+	"github.com/juju/errors"
+)
+
+// Error is the failure of one entry, or of a whole request.
+type Error struct {
+	// Message names the cause and the way out.
+	Message string `json:"message"`
+	Code    Code   `json:"code"`
+}
+
+// Code is the kind of an [Error].
+type Code string
+
+// The codes. A client must expect others.
+const (
+	CodeBadRequest       Code = "bad request"
+	CodeNotValid         Code = "not valid"
+	CodeUnauthorized     Code = "unauthorized access"
+	CodeForbidden        Code = "forbidden"
+	CodeNotFound         Code = "not found"
+	CodeNotProvisioned   Code = "not provisioned"
+	CodeMethodNotAllowed Code = "method not allowed"
+	CodeTimeout          Code = "timeout"
+	CodeTooLarge         Code = "too large"
+	// CodeTryAgain is any other failure, such as that of the API server.
+	CodeTryAgain Code = "try again"
+)
+
+var kinds = []struct {
+	code   Code
+	kind   errors.ConstError
+	status int
+}{
+	{CodeBadRequest, errors.BadRequest, http.StatusBadRequest},
+	{CodeNotValid, errors.NotValid, http.StatusBadRequest},
+	{CodeUnauthorized, errors.Unauthorized, http.StatusUnauthorized},
+	{CodeForbidden, errors.Forbidden, http.StatusForbidden},
+	{CodeNotFound, errors.NotFound, http.StatusNotFound},
+	{CodeNotProvisioned, errors.NotProvisioned, http.StatusNotFound},
+	{CodeMethodNotAllowed, errors.MethodNotAllowed, http.StatusMethodNotAllowed},
+	{CodeTimeout, errors.Timeout, http.StatusRequestTimeout},
+	{CodeTooLarge, errors.QuotaLimitExceeded, http.StatusRequestEntityTooLarge},
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns the kind that the code stands for, or nil.
+func (e *Error) Unwrap() error {
+	for _, k := range kinds {
+		if k.code == e.Code {
+			return k.kind
+		}
+	}
+	return nil
+}
+
+// toError returns nil for nil.
+func toError(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	code, _ := classify(err)
+	return &Error{Message: err.Error(), Code: code}
+}
+
+func classify(err error) (code Code, status int) {
+	for _, k := range kinds {
+		if errors.Is(err, k.kind) {
+			return k.code, k.status
+		}
+	}
+	return CodeTryAgain, http.StatusServiceUnavailable
+}

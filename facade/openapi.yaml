@@ -1,0 +1,338 @@
+openapi: 3.0.3
+info:
+  title: winddown facade
+  version: v1
+  description: |
+    Operations on applications and units. Each takes a batch, and returns one result for each entry, in order. One bad
+    entry does not fail the others. No operation waits for a teardown.
+
+    A request has at most 100 entries and 256 KiB, and must arrive within 10 s. Unknown fields are refused. Replies may
+    gain fields and codes.
+servers:
+  - url: https://winddown.winddown-system.svc
+security:
+  - kubernetesToken: []
+paths:
+  /v1/namespaces/{namespace}/DestroyUnits:
+    post:
+      operationId: DestroyUnits
+      summary: Tear down named units, without changing the scale
+      parameters: [$ref: "#/components/parameters/namespace"]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DestroyUnitsArgs"}}}
+      responses:
+        "200":
+          description: The request was carried out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DestroyUnitsResults"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/namespaces/{namespace}/DestroyApplications:
+    post:
+      operationId: DestroyApplications
+      summary: Tear down every unit, and delete the Application
+      parameters: [$ref: "#/components/parameters/namespace"]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DestroyApplicationsArgs"}}}
+      responses:
+        "200":
+          description: The request was carried out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DestroyApplicationsResults"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/namespaces/{namespace}/ScaleApplications:
+    post:
+      operationId: ScaleApplications
+      summary: Set or change the number of units
+      parameters: [$ref: "#/components/parameters/namespace"]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScaleApplicationsArgs"}}}
+      responses:
+        "200":
+          description: The request was carried out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScaleApplicationsResults"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/namespaces/{namespace}/ResolveUnits:
+    post:
+      operationId: ResolveUnits
+      summary: Retry a failed hook now, or skip a hook
+      parameters: [$ref: "#/components/parameters/namespace"]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ResolveUnitsArgs"}}}
+      responses:
+        "200":
+          description: The request was carried out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ResolveUnitsResults"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/namespaces/{namespace}/Life:
+    post:
+      operationId: Life
+      summary: Read the life and UID of units and applications
+      parameters: [$ref: "#/components/parameters/namespace"]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Entities"}}}
+      responses:
+        "200":
+          description: The request was carried out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LifeResults"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/namespaces/{namespace}/Status:
+    post:
+      operationId: Status
+      summary: Describe applications, their units, and what is being waited for
+      parameters: [$ref: "#/components/parameters/namespace"]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/StatusArgs"}}}
+      responses:
+        "200":
+          description: The request was carried out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Refused"}
+components:
+  securitySchemes:
+    kubernetesToken: {type: http, scheme: bearer}
+  parameters:
+    namespace: {name: namespace, in: path, required: true, schema: {type: string}}
+  responses:
+    Refused:
+      description: |
+        The whole request was refused, and nothing was changed: 400 for a malformed body, 401 without a good token, 403
+        without the right, 404 for an unknown name, 405 for anything but POST, 408 for a slow body, 413 for a large
+        one, and 503 if the cluster could not be asked.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: {$ref: "#/components/schemas/Error"}
+  schemas:
+    Error:
+      type: object
+      required: [message, code]
+      properties:
+        message: {type: string, description: "Names the cause and the way out."}
+        code: {type: string, description: "bad request, not valid, unauthorized access, forbidden, not found, not provisioned, method not allowed, timeout, too large or try again."}
+    DestroyUnitsArgs:
+      type: object
+      required: [units]
+      properties:
+        units: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/DestroyUnit"}}
+    DestroyUnit:
+      type: object
+      required: [unit-tag]
+      properties:
+        unit-tag: {type: string, example: unit-db-1}
+        uid: {type: string, description: "If set, it must be the unit's. It makes a late retry harmless to the unit's successor."}
+        cancel: {type: boolean, description: "Withdraw an earlier request, if the unit is still alive."}
+        destroy-storage: {type: boolean, description: "Delete the volume claims, whatever the application's policy."}
+        force: {type: boolean, description: "Skip every check, and give up on the hooks after max-wait."}
+        max-wait: {type: integer, format: int64, minimum: 0, description: "With force, how long hooks still get, in nanoseconds. A minute if absent."}
+        dry-run: {type: boolean, description: "Say what would happen, and change nothing."}
+    DestroyUnitsResults:
+      type: object
+      required: [results]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/DestroyUnitResult"}}
+    DestroyUnitResult:
+      type: object
+      properties:
+        error: {$ref: "#/components/schemas/Error"}
+        info: {$ref: "#/components/schemas/Teardown"}
+    Teardown:
+      type: object
+      required: [unit-tag, uid, hooks, detached-storage, destroyed-storage]
+      properties:
+        unit-tag: {type: string}
+        uid: {type: string}
+        hooks: {type: array, description: "Those that are still to run, in order.", items: {type: string}}
+        detached-storage: {type: array, items: {$ref: "#/components/schemas/Storage"}}
+        destroyed-storage: {type: array, items: {$ref: "#/components/schemas/Storage"}}
+        replaced: {type: boolean, description: "The scale calls for a new unit in its place."}
+        warnings: {type: array, items: {type: string}}
+    Storage:
+      type: object
+      required: [tag, claim]
+      properties:
+        tag: {type: string, example: storage-data-1}
+        claim: {type: string, example: data-db-1}
+    DestroyApplicationsArgs:
+      type: object
+      required: [applications]
+      properties:
+        applications: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/DestroyApplication"}}
+    DestroyApplication:
+      type: object
+      required: [application-tag]
+      properties:
+        application-tag: {type: string, example: application-db}
+        destroy-storage: {type: boolean, description: "Delete the volume claims, whatever the application's policy."}
+        force: {type: boolean, description: "Skip every check, and give up on the hooks after max-wait."}
+        max-wait: {type: integer, format: int64, minimum: 0, description: "With force, how long hooks still get, in nanoseconds. A minute if absent."}
+        dry-run: {type: boolean, description: "Say what would happen, and change nothing."}
+    DestroyApplicationsResults:
+      type: object
+      required: [results]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/DestroyApplicationResult"}}
+    DestroyApplicationResult:
+      type: object
+      properties:
+        error: {$ref: "#/components/schemas/Error"}
+        info: {$ref: "#/components/schemas/DestroyApplicationInfo"}
+    DestroyApplicationInfo:
+      type: object
+      required: [destroyed-units]
+      properties:
+        destroyed-units: {type: array, items: {$ref: "#/components/schemas/Teardown"}}
+    ScaleApplicationsArgs:
+      type: object
+      required: [applications]
+      properties:
+        applications: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/ScaleApplication"}}
+    ScaleApplication:
+      type: object
+      required: [application-tag]
+      properties:
+        application-tag: {type: string, example: application-db}
+        scale: {type: integer, minimum: 0, maximum: 10000}
+        scale-change: {type: integer, description: "Instead of scale. Unlike it, this is not safe to repeat."}
+        force: {type: boolean, description: "Lower the scale even of a blocked application. It forces no unit."}
+        dry-run: {type: boolean, description: "Say what would happen, and change nothing."}
+    ScaleApplicationsResults:
+      type: object
+      required: [results]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/ScaleApplicationResult"}}
+    ScaleApplicationResult:
+      type: object
+      properties:
+        error: {$ref: "#/components/schemas/Error"}
+        info: {$ref: "#/components/schemas/ScaleInfo"}
+    ScaleInfo:
+      type: object
+      required: [num-units, generation]
+      properties:
+        num-units: {type: integer, description: "The new scale."}
+        generation: {type: integer, description: "The application's, with this request."}
+        added-units: {type: integer}
+        destroyed-units: {type: array, items: {$ref: "#/components/schemas/Teardown"}}
+        warnings: {type: array, items: {type: string}}
+    ResolveUnitsArgs:
+      type: object
+      properties:
+        tags: {$ref: "#/components/schemas/Entities"}
+        all: {type: boolean, description: "Instead of tags: every unit whose hook has failed."}
+        retry: {type: boolean, default: true, description: "False skips the hook, even one that is still running."}
+        dry-run: {type: boolean, description: "Say what would happen, and change nothing."}
+        expect: {type: array, description: "What a dry run returned. A unit that has moved on since is left alone.", items: {$ref: "#/components/schemas/Resolved"}}
+    ResolveUnitsResults:
+      type: object
+      required: [results]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/ResolveUnitResult"}}
+    ResolveUnitResult:
+      type: object
+      properties:
+        error: {$ref: "#/components/schemas/Error"}
+        info: {$ref: "#/components/schemas/Resolved"}
+    Resolved:
+      type: object
+      required: [unit-tag, uid, hook]
+      properties:
+        unit-tag: {type: string}
+        uid: {type: string}
+        hook: {type: string}
+    Entities:
+      type: object
+      required: [entities]
+      properties:
+        entities: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/Entity"}}
+    Entity:
+      type: object
+      required: [tag]
+      properties:
+        tag: {type: string, example: unit-db-1}
+    LifeResults:
+      type: object
+      required: [results]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/LifeResult"}}
+    LifeResult:
+      type: object
+      properties:
+        error: {$ref: "#/components/schemas/Error"}
+        life: {type: string, enum: [alive, dying, dead]}
+        uid: {type: string}
+    StatusArgs:
+      type: object
+      properties:
+        application: {type: string, description: "A name, such as db. If set, the others are left out."}
+    Status:
+      type: object
+      required: [model, applications]
+      properties:
+        model: {$ref: "#/components/schemas/Model"}
+        applications: {type: object, additionalProperties: {$ref: "#/components/schemas/ApplicationStatus"}}
+    Model:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string, description: "The namespace."}
+    ApplicationStatus:
+      type: object
+      required: [scale, generation, at-scale, application-status, units]
+      properties:
+        scale: {type: integer}
+        generation: {type: integer}
+        at-scale: {type: boolean, description: "It has the requested units and no others, ready or not."}
+        application-status: {$ref: "#/components/schemas/StatusInfo"}
+        hook-revision: {type: string}
+        warnings: {type: array, items: {type: string}}
+        units: {type: object, additionalProperties: {$ref: "#/components/schemas/UnitStatus"}}
+    StatusInfo:
+      type: object
+      required: [current]
+      properties:
+        current: {type: string, description: "Of an application: active, waiting or blocked. Of a unit: allocating, executing, error or idle."}
+        message: {type: string}
+    UnitStatus:
+      type: object
+      required: [uid, ordinal, life, juju-status, provider-id, pod-status]
+      properties:
+        uid: {type: string}
+        ordinal: {type: integer}
+        life: {type: string, enum: [alive, dying, dead]}
+        juju-status: {$ref: "#/components/schemas/StatusInfo"}
+        provider-id: {type: string, description: "The pod's name."}
+        pod-status: {type: string, description: "A word or two for people."}
+        address: {type: string}
+        hook: {$ref: "#/components/schemas/HookStatus"}
+        recent: {type: array, items: {$ref: "#/components/schemas/AttemptStatus"}}
+        reason: {type: string}
+        dying-since: {type: string, format: date-time}
+        force-at: {type: string, format: date-time}
+    HookStatus:
+      type: object
+      required: [name, attempt, since]
+      properties:
+        name: {type: string}
+        attempt: {type: integer}
+        since: {type: string, format: date-time}
+        error: {type: string}
+        retry-at: {type: string, format: date-time}
+        last-output: {type: string}
+    AttemptStatus:
+      type: object
+      required: [id, hook, outcome]
+      properties:
+        id: {type: string}
+        hook: {type: string}
+        attempt: {type: integer}
+        outcome: {type: string, description: "running, succeeded, failed, interrupted, retried or skipped."}
+        error: {type: string}
+        by: {type: string}
+        last-output: {type: string}

@@ -1,0 +1,113 @@
+package facade
+
+import (
+	"context"
+	"slices"
+
+	"github.com/juju/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/state"
+)
+
+// DestroyApplicationsArgs is the request of DestroyApplications.
+type DestroyApplicationsArgs struct {
+	Applications []DestroyApplication `json:"applications"`
+}
+
+// DestroyApplication asks for every unit of one application to be torn down.
+type DestroyApplication struct {
+	ApplicationTag Tag `json:"application-tag"`
+	DestroyOptions
+}
+
+// DestroyApplicationsResults is the reply of DestroyApplications.
+type DestroyApplicationsResults struct {
+	Results []DestroyApplicationResult `json:"results"`
+}
+
+// DestroyApplicationResult has either an error or information.
+type DestroyApplicationResult struct {
+	Error *Error                  `json:"error,omitempty"`
+	Info  *DestroyApplicationInfo `json:"info,omitempty"`
+}
+
+// DestroyApplicationInfo lists the units that will go.
+type DestroyApplicationInfo struct {
+	DestroyedUnits []Teardown `json:"destroyed-units"`
+}
+
+// DestroyApplications tears down every unit, and then deletes the Application. It
+// returns without waiting. The StatefulSet is left, with no replicas and no agent.
+func (f *Facade) DestroyApplications(ctx context.Context, args DestroyApplicationsArgs) (DestroyApplicationsResults, error) {
+	return DestroyApplicationsResults{each(args.Applications, func(arg DestroyApplication) DestroyApplicationResult {
+		name, err := arg.ApplicationTag.application()
+		if err != nil {
+			return DestroyApplicationResult{Error: toError(err)}
+		}
+		info, err := f.destroyApplication(ctx, name, arg.DestroyOptions)
+		return DestroyApplicationResult{Error: toError(errors.Annotatef(err, "cannot remove %q", name)), Info: info}
+	})}, nil
+}
+
+func (f *Facade) destroyApplication(ctx context.Context, name string, options DestroyOptions) (*DestroyApplicationInfo, error) {
+	request, err := f.destroyRequest(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	applications, info := f.scope.Store.Applications(f.scope.Namespace), &DestroyApplicationInfo{}
+	err = patiently(func() error {
+		seen, err := f.scope.Application(ctx, name)
+		if err != nil {
+			return err
+		}
+		wanted, err := withRemoval(seen, request)
+		if err != nil {
+			return err
+		}
+		if info.DestroyedUnits, err = f.teardowns(ctx, wanted, 0, func(unit *state.Unit) bool {
+			unit.Spec.Destroy = unit.Spec.Destroy.Merge(*wanted.Spec.Removal)
+			return true
+		}); err != nil {
+			return err
+		}
+		// Someone who may edit it but not delete it must change nothing.
+		if err := applications.Delete(ctx, seen, metav1.DryRunAll); err != nil || options.DryRun {
+			return err
+		}
+		// Stopping between these two would change what a later deletion means.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+		defer cancel()
+		stored, err := applications.Swap(ctx, seen, wanted)
+		if err != nil {
+			return err
+		}
+		return applications.Delete(ctx, stored)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return info, nil
+}
+
+// withRemoval returns the application as it must be for its deletion to mean a
+// teardown.
+func withRemoval(app *state.Application, request state.DestroyRequest) (*state.Application, error) {
+	wanted := app.DeepCopy()
+	switch {
+	case app.DeletionTimestamp == nil:
+		// What an earlier, failed request left there is void.
+		wanted.Spec.Removal = nil
+		if !slices.Contains(app.Finalizers, state.Finalizer) {
+			wanted.Finalizers = append(wanted.Finalizers, state.Finalizer)
+		}
+	case !app.BeingRemoved():
+		return nil, scope.Errorf(errors.NotValid, "it is already being released, which leaves its pods running")
+	}
+	if app.Is(state.Stalled) && !request.Force && app.Status.Replicas > 0 {
+		return nil, scope.Errorf(errors.NotValid, "it is blocked, so only force would work: %s", app.Message())
+	}
+	wanted.Spec.OnDelete, wanted.Spec.Removal = state.TeardownOnDelete, wanted.Spec.Removal.Merge(request)
+	return wanted, nil
+}

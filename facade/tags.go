@@ -1,0 +1,45 @@
+package facade
+
+import (
+	"strings"
+
+	"github.com/juju/errors"
+
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/state"
+)
+
+// Tag names a unit or an application on the wire: "unit-db-1", "application-db".
+type Tag string
+
+const (
+	unitPrefix        = "unit-"
+	applicationPrefix = "application-"
+)
+
+// UnitTag returns the tag of the application's unit at the ordinal.
+func UnitTag(application string, ordinal int32) Tag {
+	return Tag(unitPrefix + state.Ordinal(ordinal).PodName(application))
+}
+
+// ApplicationTag returns the tag of the named application.
+func ApplicationTag(application string) Tag { return Tag(applicationPrefix + application) }
+
+func (t Tag) unit() (scope.UnitName, error) {
+	pod, tagged := strings.CutPrefix(string(t), unitPrefix)
+	application, ordinal, ok := state.SplitPodName(pod)
+	if !tagged || !ok || scope.CheckName(application) != nil {
+		return scope.UnitName{}, scope.Errorf(errors.NotValid, `%.100q is not a unit's tag, such as "unit-db-1"`, t)
+	}
+	return scope.UnitName{Application: application, Ordinal: ordinal}, nil
+}
+
+func (t Tag) application() (string, error) {
+	name, tagged := strings.CutPrefix(string(t), applicationPrefix)
+	if !tagged || scope.CheckName(name) != nil {
+		return "", scope.Errorf(errors.NotValid, `%.100q is not an application's tag, such as "application-db"`, t)
+	}
+	return name, nil
+}
+
+func tagOf(unit *state.Unit) Tag { return UnitTag(unit.Spec.Application, int32(unit.Spec.Ordinal)) }

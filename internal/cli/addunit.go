@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/state"
+)
+
+func newAddUnit(e *env) *cobra.Command {
+	var o changeOptions
+	var units int
+	cmd := &cobra.Command{
+		Use:     "add-unit APP",
+		Short:   "Raise the scale",
+		Example: "  winddown add-unit db --num-units 2 --wait",
+		Args:    argCount(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkNumUnits(cmd, units); err != nil {
+				return err
+			}
+			return o.run(cmd, e, scaleRequest(args[0], facade.ScaleApplication{ScaleChange: units}))
+		},
+	}
+	cmd.Flags().IntVar(&units, "num-units", 1, "how many units to add")
+	o.addFlags(cmd, "the new units are ready")
+	return cmd
+}
+
+func checkNumUnits(cmd *cobra.Command, units int) error {
+	if units < 1 || units > state.MaxScale {
+		return usageError(cmd, "--num-units takes a whole number from 1 to %d, not %d", state.MaxScale, units)
+	}
+	return nil
+}

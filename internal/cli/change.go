@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/plain"
+	"winddown.dev/winddown/state"
+)
+
+// changeOptions are the flags of every command that adds or removes units.
+type changeOptions struct {
+	dryRun, yes bool
+	waitOptions
+}
+
+func (o *changeOptions) addFlags(cmd *cobra.Command, until string) {
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "say which units, hooks and volumes it concerns, and change nothing")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask first, even on a terminal")
+	o.addWaitFlags(cmd, until)
+}
+
+// change is what a request does, or would do.
+type change struct {
+	// summary completes "would …", and begun is what is said once it is asked for.
+	summary, begun string
+	teardowns      []facade.Teardown
+	warnings       []string
+	goal           goal
+}
+
+// A request asks the facade for a change, or only what the change would be.
+type request func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error)
+
+// run tries the request dry first, so that a mistake in any part of it changes
+// nothing, and so that the user can be shown what they are agreeing to.
+func (o *changeOptions) run(cmd *cobra.Command, e *env, do request) error {
+	if err := o.checkWait(cmd); err != nil {
+		return err
+	}
+	api, err := e.facade()
+	if err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	planned, err := do(ctx, api, true)
+	if err != nil {
+		return err
+	}
+	e.warn(planned.allWarnings())
+	if o.dryRun {
+		return writeLines(e.Out, planned.lines())
+	}
+	if len(planned.teardowns) > 0 && !o.yes && e.interactive() {
+		if err := writeLines(e.Err, planned.lines()); err != nil {
+			return err
+		}
+		if err := e.confirm(ctx, "Continue?"); err != nil {
+			return err
+		}
+	}
+	made, err := do(ctx, api, false)
+	if made.begun != "" {
+		fmt.Fprintln(e.Out, made.begun)
+	}
+	if err != nil {
+		return err
+	}
+	return o.await(ctx, e, made.goal)
+}
+
+func (c change) allWarnings() []string {
+	warnings := slices.Clone(c.warnings)
+	for _, teardown := range c.teardowns {
+		warnings = append(warnings, teardown.Warnings...)
+	}
+	return warnings
+}
+
+func (c change) lines() []string {
+	lines := []string{"This would " + c.summary + "."}
+	for _, teardown := range c.teardowns {
+		heading := unitNameOf(teardown.UnitTag).String() + " is torn down"
+		if teardown.Replaced {
+			heading += ", and a new unit takes its place"
+		}
+		lines = append(lines, heading+":", "  hooks: "+list(teardown.Hooks, func(hook state.Hook) string { return string(hook) }))
+		claim := func(storage facade.Storage) string { return storage.Claim }
+		if len(teardown.DetachedStorage) > 0 {
+			lines = append(lines, "  volume claims kept: "+list(teardown.DetachedStorage, claim))
+		}
+		if len(teardown.DestroyedStorage) > 0 {
+			lines = append(lines, "  volume claims DELETED: "+list(teardown.DestroyedStorage, claim))
+		}
+	}
+	return lines
+}
+
+func list[T any](items []T, name func(T) string) string {
+	if len(items) == 0 {
+		return "none"
+	}
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return plain.Line(strings.Join(names, ", "))
+}
+
+// forceOptions are the flags of the commands that can give up on hooks.
+type forceOptions struct {
+	destroyStorage, force, noWait bool
+}
+
+func (o *forceOptions) addForceFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.destroyStorage, "destroy-storage", false, "delete the volume claims too")
+	cmd.Flags().BoolVar(&o.force, "force", false, "skip every check, and give up on the hooks after a minute")
+	cmd.Flags().BoolVar(&o.noWait, "no-wait", false, "with --force, give up on the hooks at once")
+}
+
+func (o *forceOptions) checkForce(cmd *cobra.Command) error {
+	if o.noWait && !o.force {
+		return usageError(cmd, "--no-wait needs --force")
+	}
+	return nil
+}
+
+func (o *forceOptions) options(dryRun bool) facade.DestroyOptions {
+	options := facade.DestroyOptions{DestroyStorage: o.destroyStorage, Force: o.force, DryRun: dryRun}
+	if o.noWait {
+		options.MaxWait = new(time.Duration(0))
+	}
+	return options
+}

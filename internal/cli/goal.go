@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/state"
+)
+
+// A goal is what a command waits for.
+type goal interface {
+	applications() []string
+	// reached returns what to say once it is. It fails if the goal cannot be
+	// reached without a person's help.
+	reached(facade.Status) (result string, err error)
+}
+
+func blocked(name string, app facade.ApplicationStatus) error {
+	if app.Status.Current != facade.Blocked {
+		return nil
+	}
+	return errors.Errorf("%s is blocked, and will carry on once this is put right: %s", name, app.Status.Message)
+}
+
+// scaleGoal is an application at its scale.
+type scaleGoal struct {
+	application string
+	// generation is that of the request. Anything older is not news of it.
+	generation int64
+	// ready is set when the units must also be ready.
+	ready bool
+	// revision, if set, is the hook revision that was asked for.
+	revision string
+}
+
+func (g scaleGoal) applications() []string { return []string{g.application} }
+
+func (g scaleGoal) reached(status facade.Status) (string, error) {
+	switch app, exists := status.Applications[g.application]; {
+	case !exists:
+		return "", scope.Errorf(errors.NotFound, "%s has been deleted", g.application)
+	case app.Generation < g.generation, g.revision != "" && app.HookRevision != g.revision && app.HookRevision != "":
+		return "", nil
+	case app.Status.Current == facade.Blocked:
+		return "", blocked(g.application, app)
+	case app.AtScale && (!g.ready || app.Status.Current == facade.Active):
+		return fmt.Sprintf("%s: %s", g.application, count(app.Scale, "unit")), nil
+	default:
+		return "", nil
+	}
+}
+
+// unitsGoal is the removal of some units, whatever becomes of their successors.
+type unitsGoal struct {
+	uids  map[scope.UnitName]string
+	force bool
+}
+
+func (g unitsGoal) applications() (names []string) {
+	for unit := range g.uids {
+		names = append(names, unit.Application)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+func (g unitsGoal) reached(status facade.Status) (string, error) {
+	var results []string
+	for _, name := range slices.SortedFunc(maps.Keys(g.uids), func(a, b scope.UnitName) int { return strings.Compare(a.String(), b.String()) }) {
+		app := status.Applications[name.Application]
+		switch unit := app.Units[name.String()]; {
+		case unit.UID != g.uids[name]:
+			results = append(results, name.String()+": removed")
+		case !g.force && unit.Life == state.Alive:
+			return "", blocked(name.Application, app)
+		default:
+			return "", nil
+		}
+	}
+	return strings.Join(results, "\n"), nil
+}
+
+// removalGoal is the end of an application.
+type removalGoal struct {
+	application string
+	force       bool
+}
+
+func (g removalGoal) applications() []string { return []string{g.application} }
+
+func (g removalGoal) reached(status facade.Status) (string, error) {
+	switch app, exists := status.Applications[g.application]; {
+	case !exists:
+		return g.application + ": removed; its StatefulSet is left, without winddown", nil
+	case g.force:
+		return "", nil
+	default:
+		return "", blocked(g.application, app)
+	}
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/hooklog"
+	"winddown.dev/winddown/internal/scope"
+)
+
+// logFilter is what debug-log's arguments and flags choose.
+type logFilter struct {
+	include, exclude, hooks []string
+	levelName               string
+
+	// names are the arguments, and applications the ones that they mention.
+	names, applications []string
+	level               slog.Level
+}
+
+func (f *logFilter) parse(args []string) error {
+	level, known := map[string]slog.Level{
+		"TRACE": slog.LevelDebug, "DEBUG": slog.LevelDebug, "INFO": slog.LevelInfo,
+		"WARN": slog.LevelWarn, "WARNING": slog.LevelWarn, "ERROR": slog.LevelError,
+	}[strings.ToUpper(f.levelName)]
+	if !known {
+		return errors.Errorf("--level takes DEBUG, INFO, WARNING or ERROR, not %q", f.levelName)
+	}
+	for _, pattern := range slices.Concat(f.include, f.exclude, f.hooks) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return errors.Errorf(`%q is not a pattern, such as "db/*"`, pattern)
+		}
+	}
+	for _, name := range args {
+		application, _, isUnit := strings.Cut(name, "/")
+		err := scope.CheckName(application)
+		if isUnit {
+			_, err = scope.ParseUnitName(name)
+		}
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(f.applications, application) {
+			f.applications = append(f.applications, application)
+		}
+	}
+	f.names, f.level = args, level
+	return nil
+}
+
+func (f *logFilter) covers(unit scope.UnitName) bool {
+	// A unit answers to its name, its application's, and its tag.
+	names := []string{unit.String(), unit.Application, string(facade.UnitTag(unit.Application, int32(unit.Ordinal)))}
+	return (len(f.names) == 0 || matches(f.names, names...)) && (len(f.include) == 0 || matches(f.include, names...)) && !matches(f.exclude, names...)
+}
+
+func (f *logFilter) keeps(entry hooklog.Entry) bool {
+	return entry.Level >= f.level && (len(f.hooks) == 0 || entry.Hook != "" && matches(f.hooks, string(entry.Hook)))
+}
+
+func matches(patterns []string, names ...string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { ok, _ := path.Match(pattern, name); return ok })
+	})
+}

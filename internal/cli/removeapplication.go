@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/scope"
+)
+
+type removeApplicationOptions struct {
+	changeOptions
+	forceOptions
+}
+
+func newRemoveApplication(e *env) *cobra.Command {
+	var o removeApplicationOptions
+	cmd := &cobra.Command{
+		Use:   "remove-application APP",
+		Short: "Tear down every unit, and delete the Application",
+		Long: `Tear down every unit, and delete the Application. The StatefulSet is yours, so it
+is left, with no replicas and without winddown's containers. The units' logs are
+kept.
+
+Run it again with --force if it is stuck. To stop managing a StatefulSet and leave
+its pods running, use "kubectl delete wdapp APP" instead.`,
+		Example: "  winddown remove-application db --destroy-storage --wait",
+		Args:    argCount(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := cmp.Or(scope.CheckName(args[0]), o.checkForce(cmd)); err != nil {
+				return err
+			}
+			return o.run(cmd, e, o.request(args[0]))
+		},
+	}
+	o.addFlags(cmd, "the application has gone")
+	o.addForceFlags(cmd)
+	return cmd
+}
+
+func (o *removeApplicationOptions) request(application string) request {
+	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
+		reply, err := api.DestroyApplications(ctx, facade.DestroyApplicationsArgs{Applications: []facade.DestroyApplication{
+			{ApplicationTag: facade.ApplicationTag(application), DestroyOptions: o.options(dryRun)},
+		}})
+		if err != nil {
+			return change{}, err
+		} else if refusal := reply.Results[0].Error; refusal != nil {
+			return change{}, refusal
+		}
+		return change{
+			summary:   "remove " + application + ", and leave its StatefulSet with no replicas",
+			begun:     application + ": removing",
+			teardowns: reply.Results[0].Info.DestroyedUnits,
+			goal:      removalGoal{application, o.force},
+		}, nil
+	}
+}

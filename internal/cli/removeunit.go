@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/scope"
+)
+
+type removeUnitOptions struct {
+	changeOptions
+	forceOptions
+	units  int
+	cancel bool
+}
+
+func newRemoveUnit(e *env) *cobra.Command {
+	var o removeUnitOptions
+	cmd := &cobra.Command{
+		Use:   "remove-unit (APP/N... | APP --num-units N)",
+		Short: "Tear down named units, or lower the scale",
+		Long: `Tear down named units, or lower the scale by a number of units.
+
+Naming a unit never changes the scale, so a new unit takes its place unless it was
+surplus. --wait ends when the old one has gone.
+
+--force also works on a unit that is already dying, is hung, or has lost its pod
+or its node. It is recorded with your name. A forced unit keeps its volumes unless
+the same command says --destroy-storage.`,
+		Example: `  winddown remove-unit db --num-units 2 --wait
+  winddown remove-unit db/1 --destroy-storage --dry-run
+  winddown remove-unit db/4 --force --no-wait`,
+		Args: argCount(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := o.request(cmd, args)
+			if err != nil {
+				return err
+			}
+			return o.run(cmd, e, request)
+		},
+	}
+	cmd.Flags().IntVar(&o.units, "num-units", 0, "lower the scale by this many units, from the highest")
+	cmd.Flags().BoolVar(&o.cancel, "cancel", false, "withdraw the request for units that are not dying yet")
+	o.addFlags(cmd, "the units have gone")
+	o.addForceFlags(cmd)
+	return cmd
+}
+
+func (o *removeUnitOptions) request(cmd *cobra.Command, args []string) (request, error) {
+	counted := cmd.Flags().Changed("num-units")
+	switch named := strings.Contains(args[0], "/"); {
+	case o.cancel && (counted || o.wait || o.forceOptions != forceOptions{}):
+		return nil, usageError(cmd, "--cancel goes with no other change, and has nothing to wait for")
+	case counted && (named || len(args) > 1):
+		return nil, usageError(cmd, "--num-units takes one application, and no unit")
+	case !counted && !named:
+		return nil, usageError(cmd, "name the units, such as db/2, or say how many with --num-units")
+	case counted:
+		return o.byCount(args[0]), cmp.Or(checkNumUnits(cmd, o.units), o.checkForce(cmd))
+	}
+	tags, err := unitTags(args)
+	units := make([]facade.DestroyUnit, len(tags))
+	for i, tag := range tags {
+		units[i].UnitTag = tag
+	}
+	return o.byName(units), cmp.Or(err, o.checkForce(cmd))
+}
+
+// byName keeps the UIDs that the dry run finds, so that only those units can go.
+func (o *removeUnitOptions) byName(units []facade.DestroyUnit) request {
+	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
+		for i := range units {
+			units[i].Cancel, units[i].DestroyOptions = o.cancel, o.options(dryRun)
+		}
+		reply, err := api.DestroyUnits(ctx, facade.DestroyUnitsArgs{Units: units})
+		goal := unitsGoal{uids: map[scope.UnitName]string{}, force: o.force}
+		var teardowns []facade.Teardown
+		for i, result := range reply.Results {
+			if result.Error != nil {
+				err = errors.Join(err, result.Error)
+				continue
+			}
+			units[i].UID, goal.uids[unitNameOf(result.Info.UnitTag)] = result.Info.UID, result.Info.UID
+			teardowns = append(teardowns, *result.Info)
+		}
+		if len(teardowns) == 0 {
+			return change{}, err
+		}
+		names := list(teardowns, func(t facade.Teardown) string { return unitNameOf(t.UnitTag).String() })
+		if o.cancel {
+			return change{summary: "spare " + names, begun: names + ": spared"}, err
+		}
+		return change{summary: "remove " + names, begun: names + ": removing", teardowns: teardowns, goal: goal}, err
+	}
+}
+
+// byCount lowers the scale, and then passes any force or storage flag on to the
+// units that this makes surplus.
+func (o *removeUnitOptions) byCount(application string) request {
+	scale := scaleRequest(application, facade.ScaleApplication{ScaleChange: -o.units, Force: o.force})
+	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
+		scaled, err := scale(ctx, api, dryRun)
+		if err != nil || o.forceOptions == (forceOptions{}) {
+			return scaled, err
+		}
+		var units []facade.DestroyUnit
+		for _, teardown := range scaled.teardowns {
+			units = append(units, facade.DestroyUnit{UnitTag: teardown.UnitTag, UID: teardown.UID})
+		}
+		named, err := o.byName(units)(ctx, api, dryRun)
+		if scaled.teardowns = named.teardowns; o.force && named.goal != nil {
+			scaled.goal = named.goal
+		}
+		for i := range scaled.teardowns {
+			scaled.teardowns[i].Replaced = false
+		}
+		return scaled, err
+	}
+}

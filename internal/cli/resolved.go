@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"winddown.dev/winddown/facade"
+)
+
+type resolvedOptions struct {
+	all, noRetry, yes bool
+}
+
+func newResolved(e *env) *cobra.Command {
+	var o resolvedOptions
+	cmd := &cobra.Command{
+		Use:   "resolved (UNIT... | --all)",
+		Short: "Retry a failed hook now, or skip it",
+		Long: `Retry a unit's failed hook now, instead of after its delay. With --no-retry, skip
+the hook: it counts as done, and is cut short if it is still running. Either is
+recorded with your name.
+
+A unit that has had a teardown hook skipped keeps its volumes. Its agent does the
+skipping, so a unit with no pod needs "remove-unit --force" instead.`,
+		Example: "  winddown resolved db/2\n  winddown resolved db/2 --no-retry\n  winddown resolved --all",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.all == (len(args) > 0) {
+				return usageError(cmd, "name the units, or pass --all")
+			}
+			return o.run(cmd.Context(), e, args)
+		},
+	}
+	cmd.Flags().BoolVar(&o.all, "all", false, "every unit in the namespace whose hook has failed")
+	cmd.Flags().BoolVar(&o.noRetry, "no-retry", false, "skip the hook instead")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before skipping, even on a terminal")
+	return cmd
+}
+
+func (o *resolvedOptions) run(ctx context.Context, e *env, names []string) error {
+	tags, err := unitTags(names)
+	if err != nil {
+		return err
+	}
+	api, err := e.facade()
+	if err != nil {
+		return err
+	}
+	args := facade.ResolveUnitsArgs{All: o.all, Retry: new(!o.noRetry), DryRun: true}
+	for _, tag := range tags {
+		args.Tags.Entities = append(args.Tags.Entities, facade.Entity{Tag: tag})
+	}
+	planned, err := resolve(ctx, api, args)
+	if err != nil && (!o.all || len(planned) == 0) {
+		return err
+	} else if len(planned) == 0 {
+		return writeLines(e.Out, []string{"No hook has failed."})
+	}
+
+	verb := "retrying"
+	if o.noRetry {
+		verb = "skipping"
+		if !o.yes && e.interactive() {
+			e.say("This would skip %s, and whatever is left undone.", list(planned, describeResolved))
+			if err := e.confirm(ctx, "Continue?"); err != nil {
+				return err
+			}
+		}
+	}
+	// Only what was shown is resolved, and only if it is still on that hook.
+	args = facade.ResolveUnitsArgs{Retry: args.Retry, Expect: planned}
+	for _, hook := range planned {
+		args.Tags.Entities = append(args.Tags.Entities, facade.Entity{Tag: hook.UnitTag})
+	}
+	resolved, err := resolve(ctx, api, args)
+	if len(resolved) > 0 {
+		fmt.Fprintln(e.Out, verb, list(resolved, describeResolved))
+	}
+	return err
+}
+
+func describeResolved(r facade.Resolved) string {
+	return fmt.Sprintf("hook %q of %s", r.Hook, unitNameOf(r.UnitTag))
+}
+
+func resolve(ctx context.Context, api *facade.Facade, args facade.ResolveUnitsArgs) (resolved []facade.Resolved, err error) {
+	reply, err := api.ResolveUnits(ctx, args)
+	for _, result := range reply.Results {
+		if result.Error != nil {
+			err = errors.Join(err, result.Error)
+		} else {
+			resolved = append(resolved, *result.Info)
+		}
+	}
+	return resolved, err
+}

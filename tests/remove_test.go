@@ -1,0 +1,155 @@
+//go:build e2e
+
+package tests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestUnitDestroyedTwiceAtOnceIsReplacedOnce(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Hold("remove"))
+	before, above := db.UnitUIDs(), db.Unit(2).Pod().UID
+	caller := newCaller(t, db, "*")
+	var replies [2]string
+	var both sync.WaitGroup
+	for i := range replies {
+		both.Go(func() { replies[i] = caller.curl("DestroyUnits", `{"units":[{"unit-tag":"unit-db-1"}]}`) })
+	}
+	both.Wait()
+	for _, reply := range replies {
+		rig.Must(t, rig.Contains(reply, `"detached-storage":[{"tag":"storage-data-1","claim":"data-db-1"}]`, "status 200"))
+	}
+	db.Release("remove")
+	db.Unit(1).AwaitRemoval(before["db-1"])
+	db.AwaitScale(3)
+
+	late := fmt.Sprintf(`{"units":[{"unit-tag":"unit-db-1","uid":%q}]}`, before["db-1"])
+	rig.Must(t, errors.Join(
+		rig.Contains(caller.post("DestroyUnits", late), `"code":"not found"`, "successor"),
+		rig.Expect(db.Unit(1).Stored().Spec.Destroy == nil, "a late retry reached the successor"),
+		rig.Expect(*db.Stored().Spec.Scale == 3, "the scale changed"),
+		rig.Expect(db.Unit(2).Pod().UID == above && db.UnitUIDs()["db-2"] == before["db-2"], "db/2 was touched"),
+	))
+	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, rig.Setup)
+	db.Unit(2).RequireHooks(rig.Setup)
+}
+
+func TestHooksCanTellWhyTheyLeave(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(5), rig.PreTeardown("true"))
+	db.Winddown("remove-unit", "db", "--num-units=3", "--wait")
+	db.Winddown("remove-unit", "db/0", "--wait")
+	db.AwaitScale(2)
+	db.ScaleAndWait(0)
+	db.Winddown("add-unit", "db", "--wait")
+	db.Winddown("remove-application", "db", "--wait")
+
+	for _, hook := range hooks("pre-teardown", "remove") {
+		var told []string
+		for _, entry := range db.Journal().Of(hook, rig.Began) {
+			told = append(told, fmt.Sprintf("%s to %s, with [%s]", entry.Reason, entry.Planned, entry.Survivors))
+		}
+		rig.Equal(t, "what "+hook+" was told", slices.Compact(told),
+			"scale-down to 2, with [db-0 db-1]", "destroy-unit to 2, with [db-1]", "scale-down to 0, with []", "remove-application to 0, with []")
+	}
+}
+
+func TestRemoveApplicationOutlastsADeletedPod(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(2), rig.Hold("remove"), rig.Script("remove", "echo goodbye"))
+	removal := db.Background("remove-application", "db", "--destroy-storage", "--wait")
+	db.Unit(1).AwaitHook("remove", 1)
+	db.Unit(1).DeletePod()
+	db.Unit(1).AwaitHook("remove", 2)
+	db.Release("remove")
+	removal.AwaitOutput("db: removed")
+
+	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, hooks("remove"))
+	set := db.StatefulSet()
+	rig.Must(t, errors.Join(
+		rig.Expect(*set.Spec.Replicas == 0 && !layout.HasGate(&set.Spec.Template.Spec), "the set is not empty and plain"),
+		rig.Contains(db.Winddown("debug-log", "db", "--replay", "--no-tail").Stdout, "remove#1> goodbye", "remove#2> goodbye"),
+	))
+	rig.Equal(t, "claims", claims(db))
+	requireNothingLeft(t, db)
+}
+
+func TestForceEndsARemovalThatIsBlocked(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1))
+	db.Kubectl("", "delete", "configmap", "hooks")
+	db.AwaitMessage(`no ConfigMap "hooks"`)
+	for _, args := range [][]string{{"remove-application", "db"}, {"remove-unit", "db/0"}} {
+		rig.Must(t, rig.Contains(db.Try(args...).String(), "exit code 2", "only force would work"))
+	}
+	db.Unit(0).Override()
+	db.Winddown("remove-application", "db", "--force", "--no-wait", "--wait", "--timeout=3m")
+	rig.Equal(t, "claims", claims(db), "data-db-0")
+	requireNothingLeft(t, db)
+}
+
+func TestDryRunsAndRefusalsChangeNothing(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Ordered)
+	versions := func() map[string]string {
+		versions := map[string]string{"db": db.Stored().ResourceVersion}
+		for _, unit := range db.Units() {
+			versions[unit.Name] = unit.ResourceVersion
+		}
+		return versions
+	}
+	before := versions()
+	for _, test := range []struct{ args, want []string }{
+		{hooks("scale-application", "db", "2", "--dry-run"), hooks("db/2 is torn down:", "hooks: data-storage-detaching, stop, remove", "kept: data-db-2")},
+		{hooks("add-unit", "db", "--num-units=2", "--dry-run"), hooks("to 5 units, with 2 new ones")},
+		{hooks("remove-unit", "db/1", "--destroy-storage", "--dry-run"), hooks("takes its place", "DELETED: data-db-1", "db-2 and the pods above it cannot restart")},
+		{hooks("remove-unit", "db", "--num-units=2", "--force", "--dry-run"), hooks("db/2 is torn down:", "db/1 gives its hooks 60 s")},
+		{hooks("remove-application", "db", "--dry-run"), hooks("db/0 is torn down:", "no replicas")},
+		{hooks("remove-unit", "db/1", "db/7"), hooks("exit code 3", "cannot remove db/7: no such unit")},
+		{hooks("remove-unit", "db", "--num-units=4"), hooks("exit code 2", "its scale is 3")},
+		{hooks("remove-unit", "db/1", "--as=nobody"), hooks("exit code 4")},
+	} {
+		if err := rig.Contains(db.Try(test.args...).String(), test.want...); err != nil {
+			t.Errorf("%q: %v", test.args, err)
+		}
+	}
+	rig.Must(t, rig.Contains(onTerminal(t, db, "n\n", "remove-unit", "db/1"), "db/1 is torn down", "Continue? [y/N]", "nothing was changed"))
+	rig.Must(t, rig.Expect(maps.Equal(before, versions()), "something was written"))
+
+	rig.Must(t, rig.Contains(onTerminal(t, db, "y\n", "remove-unit", "db/1", "--wait"), "UNIT  LIFE", "\x1b[2K", "db/1: removed"))
+	db.AwaitScale(3)
+	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, rig.Setup)
+}
+
+// onTerminal runs the CLI on a terminal of 80 columns, and returns all it showed.
+func onTerminal(t *testing.T, db *rig.App, typed string, args ...string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	command := exec.CommandContext(ctx, db.CLI, append(args, "--namespace", db.Namespace)...)
+	command.Env = append(os.Environ(), "TERM=xterm")
+	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 80})
+	rig.Must(t, err)
+	defer terminal.Close()
+	_, err = io.WriteString(terminal, typed)
+	rig.Must(t, err)
+	shown, _ := io.ReadAll(terminal) // A terminal ends with an error.
+	_ = command.Wait()
+	return string(shown)
+}

@@ -1,0 +1,173 @@
+//go:build e2e
+
+package tests
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestEveryStuckTeardownHasAWayOut(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(4), rig.Hold("db-2.remove", "db-3.remove"),
+		rig.Script("remove", `[ -e /test/mended ] || { echo "peer is down"; exit 1; }`), func(a *rig.App) {
+			a.Application.Spec.Teardown.Storage = state.DeleteStorage
+			a.Set.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
+			a.Set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(2))
+		})
+	failing, hung, lost := db.Unit(1), db.Unit(2), db.Unit(3)
+	db.Scale(1)
+	hung.AwaitHook("remove", 1)
+	lost.AwaitHook("remove", 1)
+
+	// db-3 moves to a node that has no kubelet, where it can neither run nor be deleted.
+	db.Kubectl(fmt.Sprintf(`{"apiVersion":"v1","kind":"Node","metadata":{"name":%q},"spec":{"unschedulable":true}}`, db.Namespace), "create", "--filename=-")
+	t.Cleanup(func() { kubectl("delete", "node", db.Namespace) })
+	db.PatchSet(fmt.Sprintf(`{"spec":{"template":{"spec":{"nodeName":%q}}}}`, db.Namespace))
+	lost.DeletePod()
+
+	failing.AwaitEvent("remove", rig.Failed, 4)
+	rig.Must(t, errors.Join(
+		rig.Expect(len(db.Units()) == 4 && db.Replicas() == 4, "something was skipped unasked"),
+		rig.Contains(db.Try("resolved", "db/2").String(), "exit code 2", "has not failed", "--no-retry"),
+		rig.Contains(db.Try("resolved", "db/0").String(), "exit code 2", "no hook"),
+	))
+
+	// Retry. It is the operator's doing only if it comes before the agent's own.
+	rig.Await(t, func() error {
+		hook := failing.Stored().Status.Hook
+		return rig.Expect(hook.RetryAt != nil && time.Until(hook.RetryAt.Time) > 10*time.Second, "db/1 is not in a long pause")
+	})
+	due := failing.Stored().Status.Hook.RetryAt.Time
+	db.Script("remove", "true")
+	rig.Must(t, rig.Contains(db.Winddown("resolved", "--all", "--as=ann", "--as-group=system:masters").Stdout, `retrying hook "remove" of db/1`+"\n"))
+	failing.AwaitLife(state.Dead)
+	attempts := failing.Stored().Status.History.Attempts
+	rig.Must(t, rig.Expect(attempts[len(attempts)-1].StartedAt.Time.Before(due), "the retry waited for its delay"))
+
+	lost.Override()
+	forced := db.Winddown("remove-unit", "db/3", "--force", "--no-wait", "--wait", "--as=bob", "--as-group=system:masters")
+	rig.Must(t, errors.Join(
+		rig.Contains(forced.String(), "warning: db/3 will not wait for its hooks", "db/3: removed"),
+		rig.Expect(lost.Pod() == nil && hung.Stored().Spec.Life == state.Dying, "the pod of db/3 is left, or db/2 was not"),
+	))
+
+	hung.Override()
+	db.Winddown("resolved", "db/2", "--no-retry", "--as=cy", "--as-group=system:masters")
+	db.AwaitScale(1)
+	hung.AwaitEvent("remove", rig.Signalled, 1)
+
+	for unit, want := range map[string][]string{
+		"db/1": {"hook failed: exit status 1", "> peer is down", "hook retried by ann", "hook succeeded", "volume claims were deleted"},
+		"db/2": {"hook interrupted", "hook skipped by cy", `with ["remove"] skipped`},
+		"db/3": {"forced by bob", `without finishing ["remove"]`},
+	} {
+		rig.Must(t, rig.Contains(db.Winddown("show-status-log", unit).Stdout, want...))
+	}
+	rig.Equal(t, "claims", claims(db), "data-db-0", "data-db-2", "data-db-3")
+}
+
+func claims(db *rig.App) []string {
+	return strings.Fields(db.Kubectl("", "get", "pvc", "--output=jsonpath={.items[*].metadata.name}"))
+}
+
+func TestStatusShowsWhyAHookLasts(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(2), rig.Script("remove", `until [ -e /test/script/room ]; do echo "no space on peers"; sleep 1; done`))
+	watch := db.Background("status", "--watch", "--format=json")
+	watch.AwaitOutput(`"current":"active"`)
+	interrupted := db.Background("scale-application", "db", "1", "--wait")
+	interrupted.AwaitOutput("db/1  dying  remove#1> no space on peers")
+	watch.AwaitOutput(`"last-output":"no space on peers"`)
+	rig.Must(t, errors.Join(
+		rig.Expect(interrupted.Interrupt() == 130 && watch.Interrupt() == 0, "Ctrl-C gave the wrong exit code"),
+		rig.Contains(interrupted.Output(), "the work goes on"),
+	))
+
+	status := db.Winddown("status").Stdout
+	if !regexp.MustCompile(`\ndb/1 +dying +\w+ +remove +1 +\d+s\n +> no space on peers\n`).MatchString(status) {
+		t.Errorf("status shows:\n%s", status)
+	}
+	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "1", "--wait", "--timeout=2s").String(), "exit code 5", "stopped waiting after 2s"))
+
+	db.Script("room", "")
+	db.AwaitScale(1)
+	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown)
+	rig.Equal(t, "signalled", db.Journal().Of("remove", rig.Signalled).Pods())
+}
+
+func TestForceGivesHooksTheirTimeAndNoMore(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), rig.PreTeardown("false"), rig.Script("remove", "echo half done; sleep 1000 & wait"))
+	db.Unit(0).Override()
+	old := db.Unit(0).Stored().UID
+	db.Winddown("remove-unit", "db/0", "--force")
+	rig.Await(t, func() error { return rig.Contains(db.Winddown("status").Stdout, "> half done", "forced out in") })
+	teardown := db.Unit(0).Stored().Spec.Teardown
+	rig.Must(t, rig.Expect(teardown.ForceAt.Sub(teardown.Since.Time) == time.Minute, "its hooks get until %v", teardown.ForceAt))
+
+	// A second request shortens the wait, and the controller wakes by itself.
+	rig.Must(t, rig.Contains(newCaller(t, db, "*").post("DestroyUnits",
+		`{"units":[{"unit-tag":"unit-db-0","force":true,"max-wait":2000000000,"destroy-storage":true}]}`), `"destroyed-storage":[{"tag":"storage-data-0"`))
+	db.Unit(0).AwaitRemoval(old)
+	db.AwaitScale(1)
+	db.Unit(0).RequireHooks(rig.Setup, rig.Teardown, rig.Setup)
+	rig.Must(t, rig.Contains(db.Winddown("show-status-log", "db/0").Stdout, "> half done", "with 2 s for its hooks", "volume claims were deleted"))
+}
+
+func TestPreTeardownRefusesAndScalingBackCancels(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.PreTeardown(`echo "quorum would be lost"; exit 1`))
+	pod := db.Unit(2).Pod().ResourceVersion
+	db.Scale(2)
+	db.AwaitMessage("db/2", "has not passed pre-teardown", "quorum would be lost")
+	db.Unit(2).AwaitEvent("pre-teardown", rig.Failed, 2)
+	rig.Must(t, rig.Contains(db.Winddown("status").Stdout, "pre-teardown", "> quorum would be lost"))
+
+	// The answer to a question that has been withdrawn is not waited for.
+	db.Hold("pre-teardown")
+	rig.Await(t, func() error {
+		journal := db.Journal()
+		held := len(journal.Of("pre-teardown", rig.Began)) > len(journal.Of("pre-teardown", rig.Failed))
+		return rig.Expect(held && db.Unit(2).Stored().CurrentHook().Error == "", "pre-teardown is not running")
+	})
+	db.ScaleAndWait(3)
+	db.AwaitScale(3)
+	rig.Await(t, func() error { return rig.Expect(db.Unit(2).Stored().Status.Check == nil, "the check is still open") })
+	rig.Equal(t, "hooks", slices.Compact(db.Unit(2).Journal().Hooks()), append(slices.Clone(rig.Setup), "pre-teardown")...)
+	rig.Must(t, rig.Expect(db.Unit(2).Pod().ResourceVersion == pod && layout.IsReady(db.Unit(2).Pod()), "the pod changed"))
+
+	// A named unit is spared by withdrawing its request, and a refusal can be overruled.
+	db.Release("pre-teardown")
+	db.Winddown("remove-unit", "db/1")
+	db.AwaitMessage("db/1", "quorum would be lost")
+	db.Winddown("remove-unit", "db/1", "--cancel")
+	db.AwaitScale(3)
+	db.Scale(2)
+	db.AwaitMessage("db/2", "quorum would be lost")
+	db.Winddown("resolved", "db/2", "--no-retry")
+	db.AwaitScale(2)
+	rig.Equal(t, "removed", db.Journal().Of("remove", rig.Succeeded).Pods(), "db-2")
+}
+
+func TestPreTeardownDoesNotHoldAUnitThatNeverStarted(t *testing.T) {
+	t.Parallel()
+	db := cluster.Begin(t, rig.Replicas(2), rig.PreTeardown("false"),
+		func(a *rig.App) { a.Set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "where"} })
+	db.AwaitMessage("Unschedulable")
+	db.Winddown("remove-unit", "db/0", "--wait", "--timeout=3m")
+	db.Winddown("remove-unit", "db", "--num-units=1", "--wait", "--timeout=3m")
+	rig.Equal(t, "what ran", db.Journal().Pods())
+	rig.Must(t, rig.Contains(db.Winddown("show-status-log", "db/1").Stdout, "having never started"))
+}
