@@ -77,8 +77,9 @@ $(LINT_DIR)/bin/golangci-lint:
 		GOBIN=$(LINT_DIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); \
 	fi
 
-generate: ## Rewrite the CRDs and deep-copy methods from the types in state/
+generate: ## Rewrite the CRDs, deep-copy methods, golden files and CLI reference
 	$(CONTROLLER_GEN) object crd paths=./state output:crd:dir=deploy/crds
+	go test ./internal/cli -run "TestOutput|TestReference" -update
 
 clean:
 	rm -rf bin dist

@@ -169,6 +169,7 @@ func TestFacadeServesEveryMethod(t *testing.T) {
 	db.AwaitMessage(`hook "remove" failed`)
 	requireInOrder(t, c.post("Life", `{"entities":[{"tag":"unit-db-0"},{"tag":"unit-db-1"},{"tag":"unit-db-2"}]}`), `"alive"`, `"dying"`, `"not found"`)
 	rig.Must(t, rig.Contains(c.post("Status", `{"application":"db"}`), `"reason":"scale-down"`, `"pod-status":"unknown"`))
+	requireDocumentedMetrics(t, db)
 	db.Unit(1).Override()
 	rig.Must(t, rig.Contains(c.post("ResolveUnits", `{"tags":{"entities":[{"tag":"unit-db-1"}]},"retry":false}`), `"hook":"remove"`))
 	db.AwaitScale(1)

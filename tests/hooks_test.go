@@ -62,6 +62,20 @@ func TestTeardownKeepsItsRevision(t *testing.T) {
 	rig.Must(t, rig.Contains(db.TryKubectl("", "get", "configmap", old).Stderr, "not found"))
 }
 
+func TestDyingUnitCanBeGivenMendedHooks(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Hooks["remove"] = "#!/bin/sh\nexit 1\n" })
+	db.Scale(0)
+	db.AwaitMessage(`hook "remove" failed`)
+	db.Hooks["remove"] = rig.Hook
+	adopted := db.Winddown("adopt", "db", "--hooks", db.HooksDir())
+	_, advice, found := strings.Cut(adopted.Stderr, "db/0 keeps the hooks that its teardown began with; to give it these: ")
+	rig.Must(t, rig.Expect(found, "adopt gave no advice: %v", adopted))
+	rig.Must(t, rig.Contains(rig.Run(t.Context(), advice, "sh").String(), "exit code 0"))
+	db.AwaitScale(0)
+	db.Unit(0).RequireHooks(rig.Setup, rig.Teardown)
+}
+
 func TestDispatchGetsEveryHookAndItsEnvironment(t *testing.T) {
 	t.Parallel()
 	const dump = `{ env; echo "cwd=$(pwd) uid=$(id -u)"; } >"/test/$hook.env"`
