@@ -149,7 +149,7 @@ func TestFacadeRefusesWhatItMust(t *testing.T) {
 	))
 
 	// A right to one unit is no right to another.
-	narrow := newCaller(t, db, "get,patch", "--resource-name=db,db-1")
+	narrow := newCaller(t, db, "get,patch", "--resource-name=db", "--resource-name=db-1")
 	requireInOrder(t, narrow.post("DestroyUnits", `{"units":[{"unit-tag":"unit-db-0"},{"unit-tag":"db/1"},{"unit-tag":"unit-db-1"}]}`),
 		`"code":"forbidden"`, `"code":"not valid"`, `{"info":{"unit-tag":"unit-db-1"`, "status 200")
 	db.Unit(1).AwaitEvent("remove", rig.Succeeded, 1)

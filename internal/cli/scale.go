@@ -73,7 +73,7 @@ func scaleRequest(application string, arg facade.ScaleApplication) request {
 			begun:     fmt.Sprintf("%s: scaling to %s", application, count(info.NumUnits, "unit")),
 			teardowns: info.DestroyedUnits,
 			warnings:  info.Warnings,
-			goal:      scaleGoal{application: application, generation: info.Generation, ready: info.AddedUnits > 0},
+			goal:      scaleGoal{application: application, generation: info.Generation, ready: info.AddedUnits > 0 && len(info.DestroyedUnits) == 0},
 		}, nil
 	}
 }
