@@ -35,7 +35,6 @@ func (e *env) confirm(ctx context.Context, question string) error {
 	case err := <-answers:
 		return err
 	case <-ctx.Done():
-		fmt.Fprintln(e.Err)
 		return errors.New("cancelled: nothing was changed")
 	}
 }

@@ -97,7 +97,7 @@ func TestOutput(t *testing.T) {
 		"debug-log.json":            func(out io.Writer) error { return writeEntries(out, hooklog.Story(forcedRecord()), choose("json")) },
 		"show-status-log.txt":       func(out io.Writer) error { return writeRecords(out, []state.Record{forcedRecord()}, choose("people")) },
 		"show-status-log.yaml":      func(out io.Writer) error { return writeRecords(out, []state.Record{forcedRecord()}, choose("yaml")) },
-		"wait.txt":                  writeProgress,
+		"wait.txt":                  func(out io.Writer) error { writeProgress(out); return nil },
 		"dry-run.txt": func(out io.Writer) error {
 			return writeLines(out, change{summary: "remove db/1, db/2", teardowns: []facade.Teardown{
 				{UnitTag: "unit-db-1", Replaced: true, Hooks: []state.Hook{"pre-teardown", "remove"}, DestroyedStorage: []facade.Storage{{Claim: "data-db-1"}}},
@@ -115,7 +115,7 @@ func TestOutput(t *testing.T) {
 	}
 }
 
-func writeProgress(out io.Writer) error {
+func writeProgress(out io.Writer) {
 	now := noon
 	log := newProgressLog(&env{Streams: Streams{Err: out}}, func() time.Time { return now })
 	hook := &facade.HookStatus{Name: "remove"}
@@ -138,7 +138,6 @@ func writeProgress(out io.Writer) error {
 		log.show(status)
 		now = now.Add(2 * time.Second)
 	}
-	return nil
 }
 
 func TestReferenceIsCurrent(t *testing.T) {

@@ -47,6 +47,9 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	if err == nil {
 		return 0
 	}
+	if _, isTerminal := descriptor(streams.Err); isTerminal && ctx.Err() != nil {
+		fmt.Fprintln(streams.Err) // after the terminal's own "^C"
+	}
 	for i, line := range strings.Split(strings.TrimSpace(err.Error()), "\n") {
 		if i == 0 {
 			line = "error: " + line

@@ -18,7 +18,7 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-// All, as a number of lines, is as many as there are.
+// All is a number of lines: as many as there are.
 const All = -1
 
 // Reader reads the logs of some of a namespace's units.

@@ -113,21 +113,14 @@ func (c cluster) command(ctx context.Context, args ...string) *exec.Cmd {
 func (c cluster) exec(ctx context.Context, args []string) error {
 	command := c.command(ctx, slices.Concat([]string{"--"}, args)...)
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	// Ctrl-C reaches the command from the terminal. An interactive shell
-	// survives it, and so must its cluster.
-	command.Cancel = nil
-	if !isShell(args[0]) || len(args) > 1 {
-		command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
-		command.WaitDelay = 5 * time.Second
-	}
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	command.WaitDelay = 5 * time.Second
 	err := command.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return commandError{exit}
 	}
 	return errors.Trace(err)
 }
-
-func isShell(program string) bool { return strings.HasSuffix(program, "sh") }
 
 // await repeats a command until it succeeds.
 func (c cluster) await(ctx context.Context, args ...string) error {

@@ -1,0 +1,86 @@
+package provisioner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/state"
+)
+
+// These actions write winddown's own resources.
+
+type changeApplication struct{ seen, wanted *state.Application }
+
+func (changeApplication) String() string { return "update the Application" }
+
+func (a changeApplication) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	_, err := api.store.Applications(key.Namespace).Swap(ctx, a.seen, a.wanted)
+	return err
+}
+
+type createUnit struct{ unit *state.Unit }
+
+func (a createUnit) String() string { return "create " + a.unit.UnitName() }
+
+func (a createUnit) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	_, err := api.store.Units(key.Namespace).Create(ctx, a.unit, metav1.CreateOptions{})
+	return err
+}
+
+type changeUnit struct {
+	seen        *state.Unit
+	change      func(*state.Unit) error
+	what, event string
+}
+
+func editUnit(seen *state.Unit, what string, edit func(*state.Unit)) changeUnit {
+	return changeUnit{seen: seen, what: what, change: func(u *state.Unit) error {
+		edit(u)
+		return nil
+	}}
+}
+
+func (a changeUnit) String() string { return fmt.Sprintf("update %s to %s", a.seen.UnitName(), a.what) }
+
+func (a changeUnit) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	wanted := a.seen.DeepCopy()
+	if err := a.change(wanted); err != nil {
+		return err
+	}
+	_, err := api.store.Units(key.Namespace).Swap(ctx, a.seen, wanted)
+	return err
+}
+
+// removeUnit stores the departure first, if there is one.
+type removeUnit struct {
+	unit      *state.Unit
+	departure *state.Departure
+}
+
+func (a removeUnit) String() string { return "remove " + a.unit.UnitName() }
+
+func (a removeUnit) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	if a.departure != nil {
+		_, err := api.store.Departures(key.Namespace).Create(ctx, a.departure, metav1.CreateOptions{})
+		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			api.log.Warn("the namespace is being deleted, so this unit's departure is not recorded",
+				"namespace", key.Namespace, "unit", a.unit.UnitName(), "unfinished", a.departure.Record.Unfinished)
+		} else if err != nil && !apierrors.IsAlreadyExists(err) {
+			// Not wrapped: a missing resource definition is no passing conflict.
+			return errors.Errorf("cannot record its departure: %v", err)
+		}
+	}
+	units, wanted := api.store.Units(key.Namespace), a.unit.DeepCopy()
+	wanted.Finalizers = withoutFinalizer(wanted.Finalizers)
+	stored, err := units.Swap(ctx, a.unit, wanted)
+	if err != nil || stored.DeletionTimestamp != nil {
+		return err
+	}
+	return units.Delete(ctx, stored)
+}

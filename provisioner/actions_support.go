@@ -1,0 +1,77 @@
+package provisioner
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// These actions write what agents depend on: hook revisions, and their rights.
+
+type createRevision struct{ revision *corev1.ConfigMap }
+
+func (a createRevision) String() string { return "create hook revision " + a.revision.Name }
+
+func (a createRevision) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	_, err := api.kube.CoreV1().ConfigMaps(key.Namespace).Create(ctx, a.revision, metav1.CreateOptions{})
+	return err
+}
+
+type deleteConfigMap struct{ configMap *metav1.ObjectMeta }
+
+func (a deleteConfigMap) String() string { return "delete ConfigMap " + a.configMap.Name }
+
+func (a deleteConfigMap) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return api.kube.CoreV1().ConfigMaps(key.Namespace).Delete(ctx, a.configMap.Name, exactly(a.configMap))
+}
+
+type putRole struct{ role *rbacv1.Role }
+
+func (a putRole) String() string { return "write Role " + a.role.Name }
+
+func (a putRole) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return put(ctx, api.kube.RbacV1().Roles(key.Namespace), a.role)
+}
+
+type putBinding struct{ binding *rbacv1.RoleBinding }
+
+func (a putBinding) String() string { return "write RoleBinding " + a.binding.Name }
+
+func (a putBinding) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return put(ctx, api.kube.RbacV1().RoleBindings(key.Namespace), a.binding)
+}
+
+type writer[T metav1.Object] interface {
+	Create(context.Context, T, metav1.CreateOptions) (T, error)
+	Update(context.Context, T, metav1.UpdateOptions) (T, error)
+}
+
+func put[T metav1.Object](ctx context.Context, client writer[T], object T) (err error) {
+	if object.GetResourceVersion() != "" {
+		_, err = client.Update(ctx, object, metav1.UpdateOptions{})
+	} else if _, err = client.Create(ctx, object, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("%w, without winddown's labels: delete or rename it", err)
+	}
+	return err
+}
+
+type deleteRole struct{ role *rbacv1.Role }
+
+func (a deleteRole) String() string { return "delete Role " + a.role.Name }
+
+func (a deleteRole) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return api.kube.RbacV1().Roles(key.Namespace).Delete(ctx, a.role.Name, exactly(a.role))
+}
+
+type deleteBinding struct{ binding *rbacv1.RoleBinding }
+
+func (a deleteBinding) String() string { return "delete RoleBinding " + a.binding.Name }
+
+func (a deleteBinding) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return api.kube.RbacV1().RoleBindings(key.Namespace).Delete(ctx, a.binding.Name, exactly(a.binding))
+}

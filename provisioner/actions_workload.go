@@ -1,0 +1,104 @@
+package provisioner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// These actions write the user's StatefulSet, pods and claims.
+
+type setReplicas struct {
+	set      *appsv1.StatefulSet
+	replicas int32
+}
+
+func (a setReplicas) String() string {
+	return fmt.Sprintf("set the StatefulSet's replicas to %d", a.replicas)
+}
+
+func (a setReplicas) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	_, err := api.kube.AppsV1().StatefulSets(key.Namespace).UpdateScale(ctx, key.Name, &autoscalingv1.Scale{
+		ObjectMeta: metav1.ObjectMeta{Name: key.Name, UID: a.set.UID, ResourceVersion: a.set.ResourceVersion},
+		Spec:       autoscalingv1.ScaleSpec{Replicas: a.replicas},
+	}, metav1.UpdateOptions{})
+	return err
+}
+
+// patchTemplate with no parts takes winddown out of the template.
+type patchTemplate struct {
+	set   *appsv1.StatefulSet
+	parts *podParts
+}
+
+func (a patchTemplate) String() string {
+	if a.parts == nil {
+		return "take the agent out of the pod template"
+	}
+	return "put the agent in the pod template"
+}
+
+func (a patchTemplate) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	patch, err := json.Marshal(templatePatch(a.set, a.parts))
+	if err != nil {
+		return err
+	}
+	_, err = api.kube.AppsV1().StatefulSets(key.Namespace).Patch(ctx, key.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+type deletePod struct{ pod *corev1.Pod }
+
+func (a deletePod) String() string { return "delete pod " + a.pod.Name }
+
+func (a deletePod) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return api.kube.CoreV1().Pods(key.Namespace).Delete(ctx, a.pod.Name, exactly(a.pod))
+}
+
+// abandonPod deletes a pod's object without waiting for its kubelet.
+type abandonPod struct{ pod *corev1.Pod }
+
+func (a abandonPod) String() string { return "force-delete pod " + a.pod.Name }
+
+func (a abandonPod) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	options := exactly(a.pod)
+	options.GracePeriodSeconds = new(int64(0))
+	return api.kube.CoreV1().Pods(key.Namespace).Delete(ctx, a.pod.Name, options)
+}
+
+type deleteClaim struct{ claim *metav1.ObjectMeta }
+
+func (a deleteClaim) String() string { return "delete volume claim " + a.claim.Name }
+
+func (a deleteClaim) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return api.kube.CoreV1().PersistentVolumeClaims(key.Namespace).Delete(ctx, a.claim.Name, exactly(a.claim))
+}
+
+// markClaim sets or removes [usedAnnotation].
+type markClaim struct {
+	claim *metav1.ObjectMeta
+	used  bool
+}
+
+func (a markClaim) String() string { return "annotate volume claim " + a.claim.Name }
+
+func (a markClaim) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	var value string
+	if a.used {
+		value = key.Name
+	}
+	patch, err := json.Marshal(append(
+		patchKey("/metadata/annotations", a.claim.Annotations, usedAnnotation, value),
+		add("/metadata/resourceVersion", a.claim.ResourceVersion)))
+	if err != nil {
+		return err
+	}
+	_, err = api.kube.CoreV1().PersistentVolumeClaims(key.Namespace).Patch(ctx, a.claim.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	return err
+}
