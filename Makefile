@@ -6,7 +6,9 @@ RUN     ?= .
 
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 LINT_VERSION   := 2.12.2
-LINT_DIR       := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/winddown/golangci-lint-$(LINT_VERSION)
+TOOLS          := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/winddown
+LINT_DIR       := $(TOOLS)/golangci-lint-$(LINT_VERSION)
+PROMTOOL       := $(or $(shell command -v promtool),$(TOOLS)/promtool/usr/bin/promtool)
 
 # Every build but the race detector's has these settings, so they share a cache.
 export CGO_ENABLED := 0
@@ -62,11 +64,22 @@ e2e: sandbox-tool build image
 	cd tests && ../bin/sandbox run -redis -load ../dist/winddown.tar -- \
 		../bin/e2e.test -test.v -test.parallel 6 -test.timeout 20m -test.run '$(RUN)' -image '$(IMAGE)'
 
-lint: $(LINT_DIR)/bin/golangci-lint ## Check formatting, types and style
+lint: $(LINT_DIR)/bin/golangci-lint $(PROMTOOL) ## Check formatting, types, style and the alert rules
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
 	go vet -tags e2e ./...
 	$< run
+	$(PROMTOOL) check rules --lint-fatal deploy/monitoring/alerts.yaml
+	$(PROMTOOL) test rules deploy/monitoring/alerts_test.yaml
+	PROMTOOL=$(PROMTOOL) go test -tags promtool ./deploy
+
+# Unpacked, not installed, so that no Prometheus starts on this machine. Before
+# Debian 13, it is part of the package prometheus.
+$(TOOLS)/promtool/usr/bin/promtool:
+	@echo "unpacking Debian's promtool into $(TOOLS)/promtool"
+	@-apt-get update -qq
+	@mkdir -p $(TOOLS)/promtool && cd $(TOOLS)/promtool && \
+		{ apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; } && dpkg-deb --extract prom*.deb . && rm prom*.deb
 
 # conda-forge's build takes seconds to install, and building it takes minutes.
 $(LINT_DIR)/bin/golangci-lint:
@@ -79,7 +92,7 @@ $(LINT_DIR)/bin/golangci-lint:
 
 generate: ## Rewrite the CRDs, deep-copy methods, golden files and CLI reference
 	$(CONTROLLER_GEN) object crd paths=./state output:crd:dir=deploy/crds
-	go test ./internal/cli -run "TestOutput|TestReference" -update
+	go test ./internal/cli -update
 
 clean:
 	rm -rf bin dist

@@ -61,6 +61,9 @@ func describeUnit(unit *state.Unit, pods map[string]*corev1.Pod) UnitStatus {
 		Status:    StatusInfo{Current: Idle, Message: unit.Activity()},
 		Pod:       unit.Name,
 		PodStatus: describePod(unit, pod),
+
+		RemovalRequested: unit.Spec.Destroy != nil,
+		Released:         unit.Spec.Released,
 	}
 	if pods == nil {
 		status.PodStatus = "unknown"

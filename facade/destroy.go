@@ -59,17 +59,23 @@ type DestroyUnitResult struct {
 // DestroyUnits asks for units to be torn down, and returns without waiting. It
 // never changes the scale, so a unit that is still wanted gets a successor.
 func (f *Facade) DestroyUnits(ctx context.Context, args DestroyUnitsArgs) (DestroyUnitsResults, error) {
+	named := map[string][]state.Ordinal{}
+	for _, arg := range args.Units {
+		if name, err := arg.UnitTag.unit(); err == nil && !arg.Cancel && !arg.DryRun {
+			named[name.Application] = append(named[name.Application], name.Ordinal)
+		}
+	}
 	return DestroyUnitsResults{each(args.Units, func(arg DestroyUnit) DestroyUnitResult {
 		name, err := arg.UnitTag.unit()
 		if err != nil {
 			return DestroyUnitResult{Error: toError(err)}
 		}
-		info, err := f.destroyUnit(ctx, name, arg)
+		info, err := f.destroyUnit(ctx, name, arg, state.NewOrdinals(named[name.Application]...))
 		return DestroyUnitResult{Error: toError(errors.Annotatef(err, "cannot remove %s", name)), Info: info}
 	})}, nil
 }
 
-func (f *Facade) destroyUnit(ctx context.Context, name scope.UnitName, arg DestroyUnit) (info *Teardown, err error) {
+func (f *Facade) destroyUnit(ctx context.Context, name scope.UnitName, arg DestroyUnit, with state.Ordinals) (info *Teardown, err error) {
 	if arg.Cancel && (arg.Force || arg.DestroyStorage) {
 		return nil, scope.Errorf(errors.NotValid, "cancel cannot go with force or destroy-storage")
 	}
@@ -81,6 +87,8 @@ func (f *Facade) destroyUnit(ctx context.Context, name scope.UnitName, arg Destr
 	if err != nil {
 		return nil, err
 	}
+	request.With = with
+	request.Follow(app.Spec.Removal)
 	uid := arg.UID
 	err = patiently(func() error {
 		seen, err := f.incarnation(ctx, name, uid)
@@ -151,8 +159,8 @@ func withdraw(app *state.Application, unit *state.Unit) error {
 	switch {
 	case unit.Spec.Life != state.Alive:
 		return scope.Errorf(errors.NotValid, "it is too late to cancel: the unit is %s", unit.Spec.Life)
-	case !isWanted(app, unit, scaleOf(app)):
-		return scope.Errorf(errors.NotValid, "the unit is beyond the scale, so only raising that would spare it")
+	case unit.Spec.Destroy == nil && !isWanted(app, unit, scaleOf(app)), app.BeingRemoved():
+		return scope.Errorf(errors.NotValid, "there is no request of its own to withdraw: it leaves because it is beyond the scale")
 	default:
 		unit.Spec.Destroy = nil
 		return nil

@@ -200,7 +200,6 @@ components:
         application-tag: {type: string, example: application-db}
         scale: {type: integer, minimum: 0, maximum: 10000}
         scale-change: {type: integer, description: "Instead of scale. Unlike it, this is not safe to repeat."}
-        force: {type: boolean, description: "Lower the scale even of a blocked application. It forces no unit."}
         dry-run: {type: boolean, description: "Say what would happen, and change nothing."}
     ScaleApplicationsResults:
       type: object
@@ -312,6 +311,8 @@ components:
         address: {type: string}
         hook: {$ref: "#/components/schemas/HookStatus"}
         recent: {type: array, items: {$ref: "#/components/schemas/AttemptStatus"}}
+        removal-requested: {type: boolean, description: "It was named in DestroyUnits."}
+        released: {type: boolean, description: "winddown is letting go of it, and it will run no more hooks."}
         reason: {type: string}
         dying-since: {type: string, format: date-time}
         force-at: {type: string, format: date-time}

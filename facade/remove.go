@@ -57,6 +57,7 @@ func (f *Facade) destroyApplication(ctx context.Context, name string, options De
 		return nil, err
 	}
 	applications, info := f.scope.Store.Applications(f.scope.Namespace), &DestroyApplicationInfo{}
+	var undo *state.Application
 	err = patiently(func() error {
 		seen, err := f.scope.Application(ctx, name)
 		if err != nil {
@@ -67,6 +68,7 @@ func (f *Facade) destroyApplication(ctx context.Context, name string, options De
 			return err
 		}
 		if info.DestroyedUnits, err = f.teardowns(ctx, wanted, 0, func(unit *state.Unit) bool {
+			wanted.Spec.Removal.Follow(unit.Spec.Destroy)
 			unit.Spec.Destroy = unit.Spec.Destroy.Merge(*wanted.Spec.Removal)
 			return true
 		}); err != nil {
@@ -83,12 +85,40 @@ func (f *Facade) destroyApplication(ctx context.Context, name string, options De
 		if err != nil {
 			return err
 		}
+		if undo == nil && seen.DeletionTimestamp == nil {
+			undo = seen
+		}
 		return applications.Delete(ctx, stored)
 	})
+	if err != nil && undo != nil {
+		err = f.undoRemoval(ctx, undo, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return info, nil
+}
+
+// undoRemoval follows a deletion that failed. Left as it is, the application would
+// be torn down by a later deletion that was meant to release it.
+func (f *Facade) undoRemoval(ctx context.Context, before *state.Application, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	defer cancel()
+	applications := f.scope.Store.Applications(f.scope.Namespace)
+	err := patiently(func() error {
+		seen, err := applications.Get(ctx, before.Name)
+		if err != nil || seen.DeletionTimestamp != nil {
+			return err
+		}
+		wanted := seen.DeepCopy()
+		wanted.Spec.OnDelete, wanted.Spec.Removal = before.Spec.OnDelete, nil
+		_, err = applications.Swap(ctx, seen, wanted)
+		return err
+	})
+	if err != nil {
+		return errors.Annotate(cause, "its spec.onDelete may be left as Teardown, so run this again, or set that back")
+	}
+	return cause
 }
 
 // withRemoval returns the application as it must be for its deletion to mean a

@@ -21,8 +21,6 @@ type ScaleApplication struct {
 	ApplicationTag Tag  `json:"application-tag"`
 	Scale          *int `json:"scale,omitempty"`
 	ScaleChange    int  `json:"scale-change,omitempty"`
-	// Force lowers the scale even of a blocked application. It forces no unit.
-	Force bool `json:"force,omitempty"`
 	// DryRun says what would happen, and changes nothing.
 	DryRun bool `json:"dry-run,omitempty"`
 }
@@ -124,7 +122,7 @@ func (arg ScaleApplication) target(app *state.Application) (int32, error) {
 		return refuse("the scale must be a whole number from 0 to %d, not %d", state.MaxScale, scale)
 	}
 	// Left queued, it would start unannounced whenever someone mended the application.
-	if scale < current && app.Is(state.Stalled) && !arg.Force {
+	if scale < current && app.Is(state.Stalled) {
 		return refuse("%s", app.Message())
 	}
 	return int32(scale), nil

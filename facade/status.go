@@ -63,6 +63,10 @@ type UnitStatus struct {
 	Hook *HookStatus `json:"hook,omitempty"`
 	// Recent holds the last few attempts at hooks, oldest first.
 	Recent []AttemptStatus `json:"recent,omitempty"`
+	// RemovalRequested is true of a unit that was named in DestroyUnits.
+	RemovalRequested bool `json:"removal-requested,omitempty"`
+	// Released is true of a unit that winddown is letting go of.
+	Released bool `json:"released,omitempty"`
 	// Reason and DyingSince are set once the unit is not alive.
 	Reason     state.Reason `json:"reason,omitempty"`
 	DyingSince time.Time    `json:"dying-since,omitzero"`

@@ -15,26 +15,6 @@ type action interface {
 	apply(ctx context.Context, api clients, key types.NamespacedName) error
 }
 
-// eventReason returns the reason of the Event that an action deserves, if any.
-func eventReason(a action) string {
-	switch a := a.(type) {
-	case changeUnit:
-		return a.event
-	case removeUnit:
-		return "UnitRemoved"
-	case setReplicas:
-		return "ReplicasSet"
-	case patchTemplate:
-		return "TemplateChanged"
-	case abandonPod:
-		return "PodAbandoned"
-	case deleteClaim:
-		return "ClaimDeleted"
-	default:
-		return ""
-	}
-}
-
 func exactly(object metav1.Object) metav1.DeleteOptions {
 	return metav1.DeleteOptions{Preconditions: &metav1.Preconditions{
 		UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion()),

@@ -34,9 +34,9 @@ func (a createUnit) apply(ctx context.Context, api clients, key types.Namespaced
 }
 
 type changeUnit struct {
-	seen        *state.Unit
-	change      func(*state.Unit) error
-	what, event string
+	seen   *state.Unit
+	change func(*state.Unit) error
+	what   string
 }
 
 func editUnit(seen *state.Unit, what string, edit func(*state.Unit)) changeUnit {

@@ -94,10 +94,27 @@ func (s *snapshot) nextBatch() ([]*state.Unit, state.Ordinals) {
 
 // obstacle says why the unit cannot be marked dying yet, or nothing if it can.
 func (s *snapshot) obstacle(u *state.Unit) string {
+	if _, waits := s.companionsDue(u); waits {
+		return "was named with other units, whose requests are on their way"
+	}
 	if why := s.unfit(u); why != "" || !u.NeedsCheck() || u.PassedCheck() {
 		return why
 	}
 	return "has not passed pre-teardown"
+}
+
+// companionsDue returns when to stop waiting for the requests of units that were
+// named together with this one. Whoever was sending them may have failed.
+func (s *snapshot) companionsDue(u *state.Unit) (at time.Time, waits bool) {
+	const patience = 5 * time.Second
+	request := u.Spec.Destroy
+	if request == nil || s.now.Sub(request.At.Time).Abs() >= patience {
+		return time.Time{}, false
+	}
+	return request.At.Add(patience), slices.ContainsFunc(request.With.List(), func(o state.Ordinal) bool {
+		other := s.units[o]
+		return other != nil && s.survives(other)
+	})
 }
 
 // unfit says why the unit could not run its teardown hooks now, or nothing.
@@ -139,7 +156,6 @@ func (s *snapshot) doom(units []*state.Unit, batch state.Ordinals) []action {
 			seen:   u,
 			change: func(u *state.Unit) error { return u.Doom(teardown) },
 			what:   fmt.Sprintf("start its teardown (%s)", teardown.Reason),
-			event:  "UnitDying",
 		}
 	})
 }

@@ -17,7 +17,8 @@ const kubeletAllowance = 5 * time.Second
 // clock is the controller's, so the caller's need not be right.
 func force(s *snapshot) []action {
 	// Without the gate, the unit's next pod would simply run.
-	actions := s.doom(s.unitsWhere(func(u *state.Unit) bool { return alive(u) && u.Forced() && s.gated() && !s.releasing() }), "")
+	may := s.gated() && (s.removing() || !s.deleted())
+	actions := s.doom(s.unitsWhere(func(u *state.Unit) bool { return may && alive(u) && u.Forced() }), "")
 	for _, unit := range s.unitsWhere(dying) {
 		if at, set := s.forceAt(unit), unit.Spec.Teardown.ForceAt; at != nil && (set == nil || at.Before(set)) {
 			actions = append(actions, editUnit(unit, "set when it is forced out", func(u *state.Unit) { u.Spec.Teardown.ForceAt = at }))
@@ -50,6 +51,9 @@ func (s *snapshot) nextDeadline() (next time.Time) {
 		at, ok := s.abandonAt(o)
 		if dying(unit) && unit.Spec.Teardown.ForceAt != nil {
 			at, ok = unit.Spec.Teardown.ForceAt.Time, true
+		}
+		if alive(unit) {
+			at, ok = s.companionsDue(unit)
 		}
 		if ok && at.After(s.now) && (next.IsZero() || at.Before(next)) {
 			next = at

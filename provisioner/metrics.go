@@ -2,6 +2,7 @@ package provisioner
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,23 +23,66 @@ var (
 		"The number of units in each life.", []string{"namespace", "application", "life"}, nil)
 	failingMetric = prometheus.NewDesc("winddown_units_failing",
 		"The number of units whose current hook has failed.", applicationLabels, nil)
-	teardownAgeMetric = prometheus.NewDesc("winddown_oldest_teardown_seconds",
-		"How long the longest unfinished teardown has lasted, or 0.", applicationLabels, nil)
+	teardownStartMetric = prometheus.NewDesc("winddown_oldest_teardown_start_timestamp_seconds",
+		"When the oldest unfinished teardown started. Absent if there is none.", applicationLabels, nil)
+	heldMetric = prometheus.NewDesc("winddown_pods_held_in_init",
+		"The number of pods that wait in init because their unit is unwanted or dead.", applicationLabels, nil)
 )
 
-// metrics counts actions, and reads all else from the caches when it is scraped.
+// metrics counts what happens, and reads all else from the caches when it is scraped.
 type metrics struct {
-	caches  *caches
-	actions *prometheus.CounterVec
+	caches       *caches
+	actions      *prometheus.CounterVec
+	passes       prometheus.Histogram
+	passErrors   prometheus.Counter
+	hooks        *prometheus.HistogramVec
+	hookFailures *prometheus.CounterVec
 }
 
 func newMetrics(registerer prometheus.Registerer, caches *caches) *metrics {
-	m := &metrics{caches: caches, actions: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
-		Name: "winddown_actions_total",
-		Help: "The writes that the provisioner has tried, by result: done, stale or failed.",
-	}, []string{"action", "result"})}
+	auto := promauto.With(registerer)
+	m := &metrics{
+		caches: caches,
+		actions: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "winddown_actions_total", Help: "The writes that the provisioner has tried, by result: done, stale or failed.",
+		}, []string{"action", "result"}),
+		passes: auto.NewHistogram(prometheus.HistogramOpts{
+			Name: "winddown_reconcile_duration_seconds", Help: "How long each pass over an application took.",
+		}),
+		passErrors: auto.NewCounter(prometheus.CounterOpts{
+			Name: "winddown_reconcile_errors_total", Help: "The passes that failed, other than by a conflict.",
+		}),
+		hooks: auto.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "winddown_hook_duration_seconds", Help: "How long each attempt at a hook took.", Buckets: prometheus.ExponentialBuckets(0.25, 4, 9),
+		}, []string{"namespace", "application", "hook"}),
+		hookFailures: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "winddown_hook_failures_total", Help: "The attempts at hooks that failed.",
+		}, []string{"namespace", "application", "hook"}),
+	}
 	registerer.MustRegister(m)
 	return m
+}
+
+func (m *metrics) observePass(took time.Duration, err error) {
+	m.passes.Observe(took.Seconds())
+	if err != nil && !isStale(err) {
+		m.passErrors.Inc()
+	}
+}
+
+func (m *metrics) observeHook(key types.NamespacedName, attempt state.Attempt) {
+	labels := []string{key.Namespace, key.Name, string(attempt.Hook)}
+	m.hooks.WithLabelValues(labels...).Observe(attempt.EndedAt.Sub(attempt.StartedAt.Time).Seconds())
+	if failures := m.hookFailures.WithLabelValues(labels...); attempt.Outcome == state.Failed {
+		failures.Inc()
+	}
+}
+
+// forget drops the series of an application that has gone.
+func (m *metrics) forget(key types.NamespacedName) {
+	labels := prometheus.Labels{"namespace": key.Namespace, "application": key.Name}
+	m.hooks.DeletePartialMatch(labels)
+	m.hookFailures.DeletePartialMatch(labels)
 }
 
 func (m *metrics) observe(a action, err error) {
@@ -53,7 +97,7 @@ func (m *metrics) observe(a action, err error) {
 
 // Describe implements [prometheus.Collector].
 func (m *metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{scaleMetric, stalledMetric, unitsMetric, failingMetric, teardownAgeMetric} {
+	for _, desc := range []*prometheus.Desc{scaleMetric, stalledMetric, unitsMetric, failingMetric, teardownStartMetric, heldMetric} {
 		out <- desc
 	}
 }
@@ -65,14 +109,20 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{app.Namespace, app.Name}, more...)...)
 		}
 		lives := map[state.Life]float64{state.Alive: 0, state.Dying: 0, state.Dead: 0}
-		var failing, oldest, stalled float64
-		for _, unit := range m.caches.units.OwnedBy(types.NamespacedName{Namespace: app.Namespace, Name: app.Name}) {
+		var failing, stalled float64
+		var oldest time.Time
+		s := (&reader{key: types.NamespacedName{Namespace: app.Namespace, Name: app.Name}}).newSnapshot()
+		for _, pod := range m.caches.pods.Labelled(s.key) {
+			s.addPod(pod)
+		}
+		for _, unit := range m.caches.units.OwnedBy(s.key) {
+			s.addUnit(unit)
 			lives[unit.Spec.Life]++
 			if hook := unit.CurrentHook(); hook != nil && hook.Failures > 0 {
 				failing++
 			}
-			if teardown := unit.Spec.Teardown; teardown != nil {
-				oldest = max(oldest, time.Since(teardown.Since.Time).Seconds())
+			if teardown := unit.Spec.Teardown; teardown != nil && (oldest.IsZero() || teardown.Since.Time.Before(oldest)) {
+				oldest = teardown.Since.Time
 			}
 		}
 		if app.Is(state.Stalled) {
@@ -84,6 +134,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		gauge(scaleMetric, float64(app.Status.Roster.PlannedUnits))
 		gauge(stalledMetric, stalled)
 		gauge(failingMetric, failing)
-		gauge(teardownAgeMetric, oldest)
+		gauge(heldMetric, float64(len(slices.DeleteFunc(s.podOrdinals(), func(o state.Ordinal) bool { return s.held(o) == nil }))))
+		if !oldest.IsZero() {
+			gauge(teardownStartMetric, float64(oldest.Unix()))
+		}
 	}
 }

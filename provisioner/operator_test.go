@@ -122,3 +122,39 @@ func TestDepartureNamesTheHooksThatADeletedSetSkipped(t *testing.T) {
 		t.Errorf("got %q", unfinished)
 	}
 }
+
+func TestUnitsNamedTogetherGoTogether(t *testing.T) {
+	w := managedSet(t, 3)
+	request := &state.DestroyRequest{At: metav1.NewMicroTime(w.now), With: "0-1"}
+	w.units[0].Spec.Destroy = request
+	w.idle(state.Reconciling, "was named with other units")
+	w.units[1].Spec.Destroy = request
+	w.next("db/1 dying", "db/0 dying")
+
+	w = managedSet(t, 3)
+	w.units[0].Spec.Destroy = request
+	w.now = w.nextDeadline() // The second request never comes.
+	w.next("db/0 dying")
+}
+
+func TestForceWorksWithoutAStatefulSet(t *testing.T) {
+	for _, removing := range []bool{false, true} {
+		w := managedSet(t, 1)
+		w.set = nil
+		clear(w.pods)
+		w.idle(state.Stalled, "there is no StatefulSet")
+		request := &state.DestroyRequest{Force: true, DestroyStorage: true}
+		if removing {
+			w.app.DeletionTimestamp, w.app.Spec.OnDelete, w.app.Spec.Removal = new(metav1.Now()), state.TeardownOnDelete, request
+			w.next("update db/0 to pass on the application's removal")
+		} else {
+			w.units[0].Spec.Destroy = request
+		}
+		w.next("db/0 dying")
+		w.next("db/0 dead")
+		w.next("update db/0 to list the volume claims to delete")
+		w.next("delete volume claim data-db-0")
+		clear(w.claims)
+		w.next("remove db/0")
+	}
+}

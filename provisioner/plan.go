@@ -27,11 +27,12 @@ func plan(s *snapshot) []action {
 func phases(s *snapshot) []phase {
 	switch {
 	case s.releasing() && s.set == nil:
-		return []phase{cleanUp}
+		return []phase{passOnRemoval, force, finishBatch, cleanUp}
 	case s.releasing():
 		return []phase{protectStarted, force, finishBatch, release, cleanUp}
 	case s.set == nil:
-		return nil
+		// The set may come back, and its units with it, unless they are forced.
+		return []phase{force, finishBatch}
 	case s.problem() != nil:
 		// What has begun is finished, and nothing new begins unless it is forced.
 		return []phase{passOnRemoval, protectStarted, force, finishBatch, grantAccess}

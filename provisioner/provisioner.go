@@ -3,6 +3,7 @@ package provisioner
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/worker/v3"
@@ -49,6 +50,7 @@ type Provisioner struct {
 	metrics  *metrics
 	runner   *worker.Runner
 	events   record.EventRecorder
+	began    time.Time
 
 	// changes queues the applications that events concern, for loop to pass on.
 	changes workqueue.TypedInterface[types.NamespacedName]
@@ -67,6 +69,7 @@ func New(config Config) (*Provisioner, error) {
 	api.log = config.Log
 	p := &Provisioner{
 		config:  config,
+		began:   time.Now(),
 		api:     api,
 		changes: workqueue.NewTyped[types.NamespacedName](),
 		workers: map[types.NamespacedName]informer.Signal{},
@@ -103,7 +106,7 @@ func (p *Provisioner) loop() error {
 	defer cancel()
 	context.AfterFunc(ctx, p.changes.ShutDown)
 
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(eventCorrelation))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: p.api.kube.CoreV1().Events("")})
 	p.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "winddown"})
 
@@ -145,7 +148,7 @@ func (p *Provisioner) startWorker(key types.NamespacedName) error {
 		w := &applicationWorker{
 			reader:  reader{key: key, api: p.api, caches: p.caches, agentImage: p.config.AgentImage},
 			changed: changed,
-			events:  p.events,
+			herald:  herald{events: p.events, metrics: p.metrics, since: p.began},
 			metrics: p.metrics,
 			log:     p.config.Log.With("namespace", key.Namespace, "application", key.Name),
 		}

@@ -72,7 +72,8 @@ func (s *snapshot) stillNeeded() bool {
 		return true
 	}
 	if s.set == nil {
-		return false
+		// What is forced, or already dead, goes the usual way, with its volumes.
+		return len(s.unitsWhere(func(u *state.Unit) bool { return (dead(u) || u.Forced() && dying(u)) && !lingers(u) })) > 0
 	}
 	if hasParts(&s.set.Spec.Template) || !s.settled() || len(s.unitsWhere(doomed)) > 0 {
 		return true

@@ -7,10 +7,10 @@ import (
 // passOnRemoval gives each unit what remove-application asked for, unless someone
 // has since asked something else of that unit.
 func passOnRemoval(s *snapshot) []action {
-	removal := s.app.Spec.Removal
-	if !s.removing() || removal == nil {
+	if !s.removing() || s.app.Spec.Removal == nil {
 		return nil
 	}
+	removal := s.app.Spec.Removal
 	return each(s.unitsWhere(func(u *state.Unit) bool {
 		own := u.Spec.Destroy
 		newer := own == nil || own.At.Before(&removal.At) || removal.Force && !own.Force

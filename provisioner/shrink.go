@@ -9,7 +9,7 @@ import (
 func finishBatch(s *snapshot) []action {
 	if units := s.unitsWhere(func(u *state.Unit) bool { return u.Buriable(s.now) }); len(units) > 0 {
 		return each(units, func(u *state.Unit) action {
-			return changeUnit{seen: u, what: "mark it dead", event: "UnitDead", change: func(u *state.Unit) error { return u.Bury(s.now) }}
+			return changeUnit{seen: u, what: "mark it dead", change: func(u *state.Unit) error { return u.Bury(s.now) }}
 		})
 	}
 	removable := s.removable()
@@ -37,7 +37,7 @@ func finishBatch(s *snapshot) []action {
 // removable tells the dead units whose pods may go. A unit's pod outlasts its
 // batch, whose hooks may still talk to it, unless it was forced or never ran.
 func (s *snapshot) removable() func(*state.Unit) bool {
-	batchIsDead := len(s.unitsWhere(dying)) == 0
+	batchIsDead := len(s.unitsWhere(dying)) == 0 && (s.set != nil || s.deleted())
 	return func(u *state.Unit) bool { return dead(u) && (batchIsDead || u.Forced() || !u.Started()) }
 }
 

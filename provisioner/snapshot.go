@@ -59,13 +59,22 @@ func (s *snapshot) releasing() bool {
 
 // first returns the lowest ordinal.
 func (s *snapshot) first() state.Ordinal {
-	if s.set == nil || s.set.Spec.Ordinals == nil {
+	switch {
+	case s.set == nil && s.app != nil:
+		return s.app.Status.FirstOrdinal
+	case s.set == nil || s.set.Spec.Ordinals == nil:
 		return 0
+	default:
+		return state.Ordinal(s.set.Spec.Ordinals.Start)
 	}
-	return state.Ordinal(s.set.Spec.Ordinals.Start)
 }
 
-func (s *snapshot) replicas() int32 { return ptr.Deref(s.set.Spec.Replicas, 1) }
+func (s *snapshot) replicas() int32 {
+	if s.set == nil {
+		return 0
+	}
+	return ptr.Deref(s.set.Spec.Replicas, 1)
+}
 
 func (s *snapshot) scale() int32 {
 	if s.removing() {
@@ -74,10 +83,7 @@ func (s *snapshot) scale() int32 {
 	if s.app != nil && s.app.Spec.Scale != nil {
 		return *s.app.Spec.Scale
 	}
-	if s.set != nil {
-		return s.replicas()
-	}
-	return 0
+	return s.replicas()
 }
 
 // ordinals returns the first n ordinals.
@@ -102,14 +108,17 @@ func (s *snapshot) ordered() bool {
 }
 
 // settled reports whether the StatefulSet controller has acted on the latest spec.
-func (s *snapshot) settled() bool { return s.set.Status.ObservedGeneration >= s.set.Generation }
+func (s *snapshot) settled() bool {
+	return s.set == nil || s.set.Status.ObservedGeneration >= s.set.Generation
+}
 
 // outdated reports whether the pod was made from an older template.
 func (s *snapshot) outdated(pod *corev1.Pod) bool {
 	return pod.Labels[appsv1.StatefulSetRevisionLabel] != s.set.Status.UpdateRevision
 }
 
-func (s *snapshot) gated() bool { return layout.HasGate(&s.set.Spec.Template.Spec) }
+// gated reports whether every pod that is made from now on will have the gate.
+func (s *snapshot) gated() bool { return s.set == nil || layout.HasGate(&s.set.Spec.Template.Spec) }
 
 // unitsWhere returns the units that match, from the highest ordinal down.
 func (s *snapshot) unitsWhere(match func(*state.Unit) bool) []*state.Unit {

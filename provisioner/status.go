@@ -55,6 +55,9 @@ func (s *snapshot) status(failure error) state.ApplicationStatus {
 
 func (s *snapshot) warnings() []string {
 	warnings := slices.Clone(s.hooks.warnings)
+	if s.app.Spec.Removal != nil && !s.deleted() {
+		warnings = append(warnings, "a remove-application stopped half way: run it again, or clear spec.removal and set spec.onDelete back")
+	}
 	for _, unit := range s.unitsWhere(alive) {
 		if warning := unit.Status.Warning; warning != "" && !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)

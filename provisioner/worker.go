@@ -8,11 +8,9 @@ import (
 	"github.com/juju/errors"
 	"golang.org/x/sync/errgroup"
 	"gopkg.in/tomb.v2"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/tools/record"
 
 	"winddown.dev/winddown/state"
 )
@@ -34,7 +32,7 @@ type applicationWorker struct {
 	tomb    tomb.Tomb
 	reader  reader
 	changed <-chan struct{}
-	events  record.EventRecorder
+	herald  herald
 	metrics *metrics
 	log     *slog.Logger
 	// deadline is when the passing of time alone will next make work, if ever.
@@ -46,10 +44,15 @@ func (w *applicationWorker) Wait() error { return w.tomb.Wait() }
 
 func (w *applicationWorker) loop() error {
 	ctx := w.tomb.Context(context.Background())
+	defer w.metrics.forget(w.reader.key)
 	var pause time.Duration
 	// After a write or a failure, the caches may not show what there is to do.
 	for trustCaches := false; ctx.Err() == nil; {
+		began := time.Now()
 		acted, err := w.pass(ctx, trustCaches)
+		if ctx.Err() == nil {
+			w.metrics.observePass(time.Since(began), err)
+		}
 		trustCaches = !acted && err == nil
 
 		var retry <-chan time.Time
@@ -88,6 +91,7 @@ func (w *applicationWorker) pass(ctx context.Context, trustCaches bool) (acted b
 	defer cancel()
 	if trustCaches {
 		if s, whole := w.reader.cached(); whole && s.quiet() {
+			w.herald.saw(s)
 			return false, w.publish(ctx, s, nil)
 		}
 	}
@@ -95,6 +99,7 @@ func (w *applicationWorker) pass(ctx context.Context, trustCaches bool) (acted b
 	if err != nil {
 		return false, err
 	}
+	w.herald.saw(s)
 	actions := plan(s)
 	if len(actions) == 0 {
 		return false, w.publish(ctx, s, nil)
@@ -129,9 +134,7 @@ func (w *applicationWorker) apply(ctx context.Context, s *snapshot, actions []ac
 				return errors.Annotatef(err, "cannot %v", action)
 			}
 			w.log.Info(action.String())
-			if reason := eventReason(action); reason != "" && s.app != nil {
-				w.events.Event(reference(s.app), corev1.EventTypeNormal, reason, action.String())
-			}
+			w.herald.acted(s, action)
 			return nil
 		})
 	}
@@ -152,9 +155,3 @@ func (w *applicationWorker) publish(ctx context.Context, s *snapshot, failure er
 
 // isStale reports whether a write failed only because its object had changed.
 func isStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
-
-func reference(app *state.Application) *corev1.ObjectReference {
-	return &corev1.ObjectReference{
-		APIVersion: state.GroupVersion.String(), Kind: "Application", Namespace: app.Namespace, Name: app.Name, UID: app.UID,
-	}
-}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -17,6 +18,12 @@ type DestroyRequest struct {
 	By string `json:"by,omitempty"`
 
 	At metav1.MicroTime `json:"at"`
+
+	// With holds the units that the same request names. Each takes a write of its
+	// own, and none should be told that another stays.
+	//
+	// +optional
+	With Ordinals `json:"with,omitempty"`
 
 	// DestroyStorage deletes the unit's volume claims, whatever the policy.
 	//
@@ -41,6 +48,14 @@ func (r *DestroyRequest) Merge(next DestroyRequest) *DestroyRequest {
 		return &next
 	}
 	return r
+}
+
+// Follow makes the request later than an earlier one, which may be nil, whatever
+// the clocks of those who made them.
+func (r *DestroyRequest) Follow(earlier *DestroyRequest) {
+	if earlier != nil && !earlier.At.Before(&r.At) {
+		r.At = metav1.NewMicroTime(earlier.At.Add(time.Microsecond))
+	}
 }
 
 // Forced reports whether an operator has asked to force the unit out.

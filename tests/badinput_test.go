@@ -35,8 +35,8 @@ func TestAdoptRefusesWhatCannotWork(t *testing.T) {
 		}
 	}
 	db.Kubectl("", "create", "quota", "memory", "--hard=limits.memory=1Gi")
-	rig.Must(t, rig.Contains(db.Try("adopt", "db", good, "--yes").String(), "exit code 2", `ResourceQuota "memory"`, "--hooks-limits"))
-	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "1").String(), "exit code 3", "no such application", "winddown adopt db"))
+	rig.Must(t, rig.Contains(db.Try("adopt", "db", good, "--yes").String(), "exit code 1", `ResourceQuota "memory"`, "--hooks-limits"))
+	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "1").String(), "exit code 1", "no such application", "winddown adopt db"))
 	requireUntouched(t, db)
 }
 
@@ -85,7 +85,7 @@ func TestMissingInterpreterStopsAScaleDownBeforeItBegins(t *testing.T) {
 	db.Hooks["remove"] = "#!/usr/bin/env bash\necho bye\n"
 	db.UpdateHooks()
 	db.AwaitMessage(`"remove" needs bash, which the hook image lacks`, "spec.hooks.image")
-	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "0").String(), "exit code 2", "needs bash"))
+	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "0").String(), "exit code 1", "needs bash"))
 	rig.Must(t, rig.Expect(*db.Stored().Spec.Scale == 1, "the refused scale was stored"))
 
 	db.Kubectl("", "scale", "wdapp", "db", "--replicas=0")

@@ -20,7 +20,9 @@ func TestIdleApplicationIsSmallAndSilent(t *testing.T) {
 	db.AwaitScale(2)
 
 	// Events are sent in the background, and the last is that of the removal.
-	rig.Await(t, func() error { return rig.Contains(db.Kubectl("", "events", "--for=wdapp/db"), "UnitRemoved") })
+	rig.Await(t, func() error {
+		return rig.Contains(db.Kubectl("", "events", "--for=wdapp/db"), "UnitDying", "UnitDead", "UnitRemoved")
+	})
 	before := db.Writes()
 	rig.Must(t, rig.Expect(len(before) > 0, "the audit log shows no write at all"))
 	rig.Throughout(t, 30*time.Second, func() error {

@@ -21,6 +21,7 @@ func TestPodsBeyondTheScaleWaitInInit(t *testing.T) {
 		rig.Await(t, unit.HeldInInit)
 	}
 	db.AwaitMessage("held in init", "db-3, db-4")
+	rig.Must(t, rig.Contains(controllerMetrics(db), `winddown_pods_held_in_init{application="db",namespace="`+db.Namespace+`"} 2`))
 	rig.Throughout(t, 5*time.Second, func() error {
 		return errors.Join(db.Unit(3).HeldInInit(), db.Unit(4).HeldInInit(), rig.Expect(db.Replicas() == 5, "winddown fought the edit"))
 	})

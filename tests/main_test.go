@@ -48,7 +48,7 @@ func install() (err error) {
 	if kubectl("get", "crd", "applications.winddown.dev").Code != 0 {
 		for _, args := range [][]string{{"status"}, {"scale-application", "db", "1"}, {"adopt", "db", "--hooks-path=/hooks", "--yes"}} {
 			result := rig.Run(ctx, "", cluster.CLI, args...)
-			if err := rig.Contains(result.String(), "exit code 3", "winddown is not installed", "winddown install"); err != nil {
+			if err := rig.Contains(result.String(), "exit code 1", "winddown is not installed", "winddown install"); err != nil {
 				return err
 			}
 		}

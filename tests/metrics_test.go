@@ -13,14 +13,23 @@ import (
 	"winddown.dev/winddown/tests/rig"
 )
 
+func controllerMetrics(db *rig.App) string {
+	return db.Kubectl("", "get", "--raw", "/api/v1/namespaces/winddown-system/services/winddown:metrics/proxy/metrics")
+}
+
 // requireDocumentedMetrics needs a failing db/1, and a call to the facade.
 func requireDocumentedMetrics(t *testing.T, db *rig.App) {
 	t.Helper()
-	scraped := db.Kubectl("", "get", "--raw", "/api/v1/namespaces/winddown-system/services/winddown:metrics/proxy/metrics") +
+	rig.Await(t, func() error {
+		return rig.Contains(db.Kubectl("", "events", "--for=wdapp/db"), "UnitCreated", "UnitDying", `db/1: hook "remove" failed: exit status 1`)
+	})
+	scraped := controllerMetrics(db) +
 		db.Kubectl("", "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/db-1:%d/proxy/metrics", db.Namespace, layout.ProbePort))
 	rig.Must(t, rig.Contains(scraped,
 		fmt.Sprintf(`winddown_units_failing{application="db",namespace=%q} 1`, db.Namespace),
-		`winddown_hook_duration_seconds_count{hook="remove",outcome="failed"}`))
+		fmt.Sprintf(`winddown_hook_failures_total{application="db",hook="remove",namespace=%q}`, db.Namespace),
+		fmt.Sprintf(`winddown_oldest_teardown_start_timestamp_seconds{application="db",namespace=%q}`, db.Namespace),
+		`winddown_agent_hook_duration_seconds_count{hook="remove",outcome="failed"}`))
 
 	page, err := os.ReadFile("../docs/metrics.md")
 	rig.Must(t, err)

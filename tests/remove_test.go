@@ -90,13 +90,40 @@ func TestRemoveApplicationOutlastsADeletedPod(t *testing.T) {
 	requireNothingLeft(t, db)
 }
 
+func TestWaitFailsIfTheUnitWillNotBeTornDown(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), rig.PreTeardown("false"))
+	for _, story := range []struct {
+		end  func()
+		want string
+	}{
+		{func() { db.Winddown("remove-unit", "db/0", "--cancel") }, "someone has cancelled"},
+		{func() { db.Kubectl("", "delete", "wdapp", "db", "--wait=false") }, "its pod keeps running"},
+	} {
+		wait := db.Background("remove-unit", "db/0", "--wait")
+		wait.AwaitOutput("has not passed pre-teardown")
+		story.end()
+		wait.AwaitOutput("error: db/0 will not be torn down", story.want)
+	}
+}
+
+func TestUnitsNamedTogetherKnowOfEachOther(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t)
+	db.Winddown("remove-unit", "db/0", "db/1", "--wait")
+	for _, entry := range db.Journal().Of("data-storage-detaching", rig.Began) {
+		rig.Equal(t, "what "+entry.Pod+" was told", hooks(entry.Survivors, entry.Departing), "db-2", "db-0 db-1")
+	}
+	rig.Equal(t, "removed", slices.Sorted(slices.Values(db.Journal().Of("remove", rig.Succeeded).Pods())), "db-0", "db-1")
+}
+
 func TestForceEndsARemovalThatIsBlocked(t *testing.T) {
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1))
 	db.Kubectl("", "delete", "configmap", "hooks")
 	db.AwaitMessage(`no ConfigMap "hooks"`)
 	for _, args := range [][]string{{"remove-application", "db"}, {"remove-unit", "db/0"}} {
-		rig.Must(t, rig.Contains(db.Try(args...).String(), "exit code 2", "only force would work"))
+		rig.Must(t, rig.Contains(db.Try(args...).String(), "exit code 1", "only force would work"))
 	}
 	db.Unit(0).Override()
 	db.Winddown("remove-application", "db", "--force", "--no-wait", "--wait", "--timeout=3m")
@@ -119,11 +146,15 @@ func TestDryRunsAndRefusalsChangeNothing(t *testing.T) {
 		{hooks("scale-application", "db", "2", "--dry-run"), hooks("db/2 is torn down:", "hooks: data-storage-detaching, stop, remove", "kept: data-db-2")},
 		{hooks("add-unit", "db", "--num-units=2", "--dry-run"), hooks("to 5 units, with 2 new ones")},
 		{hooks("remove-unit", "db/1", "--destroy-storage", "--dry-run"), hooks("takes its place", "DELETED: data-db-1", "db-2 and the pods above it cannot restart")},
-		{hooks("remove-unit", "db", "--num-units=2", "--force", "--dry-run"), hooks("db/2 is torn down:", "db/1 gives its hooks 60 s")},
+		{hooks("remove-unit", "db-2", "unit-db-1", "db/2", "--force", "--dry-run"), hooks("would remove db/2, db/1.", "db/1 gives its hooks 60 s")},
+		{hooks("debug-log", "db-1", "--no-tail"), hooks("db/1 INFO start#1: hook succeeded")},
+		{hooks("show-status-log", "unit-db-1"), hooks("db/1, UID")},
+		{hooks("__complete", "scale-application", ""), hooks("db\n")},
+		{hooks("__complete", "resolved", "db/0", "db/"), hooks("exit code 0\ndb/1\ndb/2\n:")},
 		{hooks("remove-application", "db", "--dry-run"), hooks("db/0 is torn down:", "no replicas")},
-		{hooks("remove-unit", "db/1", "db/7"), hooks("exit code 3", "cannot remove db/7: no such unit")},
-		{hooks("remove-unit", "db", "--num-units=4"), hooks("exit code 2", "its scale is 3")},
-		{hooks("remove-unit", "db/1", "--as=nobody"), hooks("exit code 4")},
+		{hooks("remove-unit", "db/1", "db/7"), hooks("exit code 1", "cannot remove db/7: no such unit")},
+		{hooks("remove-unit", "db", "--num-units=4"), hooks("exit code 1", "its scale is 3")},
+		{hooks("remove-unit", "db/1", "--as=nobody"), hooks("exit code 1")},
 	} {
 		if err := rig.Contains(db.Try(test.args...).String(), test.want...); err != nil {
 			t.Errorf("%q: %v", test.args, err)

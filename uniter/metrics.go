@@ -18,7 +18,7 @@ type Metrics struct {
 func NewMetrics(registerer prometheus.Registerer) *Metrics {
 	return &Metrics{
 		durations: promauto.With(registerer).NewHistogramVec(prometheus.HistogramOpts{
-			Name:    "winddown_hook_duration_seconds",
+			Name:    "winddown_agent_hook_duration_seconds",
 			Help:    "How long each attempt at a hook took.",
 			Buckets: prometheus.ExponentialBuckets(0.1, 4, 10),
 		}, []string{"hook", "outcome"}),

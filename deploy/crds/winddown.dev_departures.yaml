@@ -85,6 +85,12 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  with:
+                    description: |-
+                      With holds the units that the same request names. Each takes a write of its
+                      own, and none should be told that another stays.
+                    pattern: ^([0-9]{1,10}(-[0-9]{1,10})?(,[0-9]{1,10}(-[0-9]{1,10})?)*)?$
+                    type: string
                 required:
                 - at
                 type: object

@@ -11,10 +11,11 @@ func newAddUnit(e *env) *cobra.Command {
 	var o changeOptions
 	var units int
 	cmd := &cobra.Command{
-		Use:     "add-unit APP",
-		Short:   "Raise the scale",
-		Example: "  winddown add-unit db --num-units 2 --wait",
-		Args:    argCount(1, 1),
+		Use:               "add-unit APP",
+		Short:             "Raise the scale",
+		Example:           "  winddown add-unit db --num-units 2 --wait",
+		Args:              argCount(1, 1),
+		ValidArgsFunction: first(e.completeApplications),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkNumUnits(cmd, units); err != nil {
 				return err

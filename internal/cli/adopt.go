@@ -35,7 +35,8 @@ the StatefulSet's usual way, to get the agent that runs their hooks.
 Run it again to replace the hooks. That restarts no pod.`,
 		Example: `  winddown adopt db --hooks ./hooks
   winddown adopt db --hooks-configmap db-teardown --container postgres --yes --wait`,
-		Args: argCount(1, 1),
+		Args:              argCount(1, 1),
+		ValidArgsFunction: first(e.completeStatefulSets),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.request.Application = args[0]
 			if sources := len(slices.DeleteFunc([]string{o.dir, hooks.ConfigMap, hooks.Path}, isEmpty)); sources != 1 {
@@ -63,6 +64,7 @@ Run it again to replace the hooks. That restarts no pod.`,
 	flags.StringVar(&hooks.Image, "hooks-image", "", "run hooks in this image instead of the container's")
 	flags.StringToStringVar(&o.limits, "hooks-limits", nil, "resource limits for the added containers, and so for hooks, such as cpu=1,memory=256Mi")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask before pods are restarted")
+	_ = cmd.MarkFlagDirname("hooks") // It fails only for an unknown flag.
 	o.addWaitFlags(cmd, "every pod is ready with its agent")
 	return cmd
 }

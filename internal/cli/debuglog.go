@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -38,14 +39,15 @@ db/2~5f0c1a2e.`,
 		Example: `  winddown debug-log db
   winddown debug-log db/2 --hook remove --replay --no-tail
   winddown debug-log --exclude 'cache/*' --level WARNING --format json`,
+		ValidArgsFunction: e.completeEither,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if o.lines < 0 {
 				return usageError(cmd, "--lines takes 0 or more, not %d", o.lines)
 			}
-			if err := o.filter.parse(args); err != nil {
+			if err := o.filter.parse(); err != nil {
 				return usageError(cmd, "%v", err)
 			}
-			return o.run(cmd.Context(), e)
+			return o.run(cmd.Context(), e, args)
 		},
 	}
 	flags := cmd.Flags()
@@ -60,14 +62,14 @@ db/2~5f0c1a2e.`,
 	return cmd
 }
 
-func (o *debugLogOptions) run(ctx context.Context, e *env) error {
+func (o *debugLogOptions) run(ctx context.Context, e *env, args []string) error {
 	in, err := e.scope()
 	if err != nil {
 		return err
 	}
-	for _, application := range o.filter.applications {
-		if err := checkKnown(ctx, in, application); err != nil {
-			return errors.Annotatef(err, "cannot show the log of %q", application)
+	for _, arg := range args {
+		if err := o.choose(ctx, e, in, arg); err != nil {
+			return errors.Annotatef(err, "cannot show the log of %q", arg)
 		}
 	}
 	reader := &hooklog.Reader{Scope: in, Covers: o.filter.covers, Keeps: o.filter.keeps, Warn: func(err error) { e.say("warning: %v", err) }}
@@ -88,15 +90,22 @@ func (o *debugLogOptions) run(ctx context.Context, e *env) error {
 	return reader.Follow(ctx, emit)
 }
 
-// checkKnown accepts an application that has been removed, if its logs are kept.
-func checkKnown(ctx context.Context, in *scope.Scope, application string) error {
-	_, err := in.Application(ctx, application)
-	if errors.Is(err, errors.NotFound) {
-		if records, _ := hooklog.Records(ctx, in, application); len(records) > 0 {
-			return nil
-		}
+// choose adds an argument to the filter. One that could be either is taken for
+// an application, since the unit has other names.
+func (o *debugLogOptions) choose(ctx context.Context, e *env, in *scope.Scope, arg string) error {
+	err := checkKnown(ctx, in, arg)
+	if err == nil {
+		o.filter.choose(arg, arg)
+		return nil
+	} else if len(scope.UnitNames(arg)) == 0 && !strings.Contains(arg, "/") {
+		return err
 	}
-	return err
+	units, err := e.units(ctx, []string{arg})
+	if err != nil {
+		return err
+	}
+	o.filter.choose(units[0].Application, units[0].String())
+	return checkKnown(ctx, in, units[0].Application)
 }
 
 // logLine is an entry as programs get it.
@@ -120,7 +129,7 @@ func writeEntries(out io.Writer, entries []hooklog.Entry, format *format) error 
 			continue
 		}
 		err := encode(buffered, format, logLine{
-			entry.Time.UTC(), facade.UnitTag(entry.Unit.Application, int32(entry.Unit.Ordinal)), entry.Unit.String(), string(entry.UID),
+			entry.Time.UTC(), tagOf(entry.Unit), entry.Unit.String(), string(entry.UID),
 			hooklog.Severity(entry.Level), entry.Hook, entry.Attempt, entry.Stream, entry.Message,
 		})
 		if err != nil {

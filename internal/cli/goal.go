@@ -60,6 +60,8 @@ func (g scaleGoal) reached(status facade.Status) (string, error) {
 type unitsGoal struct {
 	uids  map[scope.UnitName]string
 	force bool
+	// requested holds the units whose requests have shown in a status.
+	requested map[scope.UnitName]bool
 }
 
 func (g unitsGoal) applications() (names []string) {
@@ -76,11 +78,19 @@ func (g unitsGoal) reached(status facade.Status) (string, error) {
 		switch unit := app.Units[name.String()]; {
 		case unit.UID != g.uids[name]:
 			results = append(results, name.String()+": removed")
-		case !g.force && unit.Life == state.Alive:
+		case unit.Life != state.Alive:
+		case unit.Released:
+			return "", errors.Errorf("%s will not be torn down: its application is being released, and its pod keeps running", name)
+		case g.requested[name] && !unit.RemovalRequested:
+			return "", errors.Errorf("%s will not be torn down: someone has cancelled the request", name)
+		case !g.force && app.Status.Current == facade.Blocked:
 			return "", blocked(name.Application, app)
 		default:
-			return "", nil
+			g.requested[name] = unit.RemovalRequested
 		}
+	}
+	if len(results) < len(g.uids) {
+		return "", nil
 	}
 	return strings.Join(results, "\n"), nil
 }
@@ -96,7 +106,7 @@ func (g removalGoal) applications() []string { return []string{g.application} }
 func (g removalGoal) reached(status facade.Status) (string, error) {
 	switch app, exists := status.Applications[g.application]; {
 	case !exists:
-		return g.application + ": removed; its StatefulSet is left, without winddown", nil
+		return g.application + ": removed", nil
 	case g.force:
 		return "", nil
 	default:

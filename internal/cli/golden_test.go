@@ -97,7 +97,6 @@ func TestOutput(t *testing.T) {
 		"debug-log.json":            func(out io.Writer) error { return writeEntries(out, hooklog.Story(forcedRecord()), choose("json")) },
 		"show-status-log.txt":       func(out io.Writer) error { return writeRecords(out, []state.Record{forcedRecord()}, choose("people")) },
 		"show-status-log.yaml":      func(out io.Writer) error { return writeRecords(out, []state.Record{forcedRecord()}, choose("yaml")) },
-		"wait.txt":                  func(out io.Writer) error { writeProgress(out); return nil },
 		"dry-run.txt": func(out io.Writer) error {
 			return writeLines(out, change{summary: "remove db/1, db/2", teardowns: []facade.Teardown{
 				{UnitTag: "unit-db-1", Replaced: true, Hooks: []state.Hook{"pre-teardown", "remove"}, DestroyedStorage: []facade.Storage{{Claim: "data-db-1"}}},
@@ -115,8 +114,8 @@ func TestOutput(t *testing.T) {
 	}
 }
 
-func writeProgress(out io.Writer) {
-	now := noon
+func TestPipedProgress(t *testing.T) {
+	now, out := noon, &strings.Builder{}
 	log := newProgressLog(&env{Streams: Streams{Err: out}}, func() time.Time { return now })
 	hook := &facade.HookStatus{Name: "remove"}
 	stop := facade.AttemptStatus{ID: "a", Hook: "stop", Attempt: 1, Outcome: state.Succeeded, LastOutput: "too quick to be seen running"}
@@ -138,6 +137,7 @@ func writeProgress(out io.Writer) {
 		log.show(status)
 		now = now.Add(2 * time.Second)
 	}
+	requireGolden(t, "testdata/golden/wait.txt", out.String())
 }
 
 func TestReferenceIsCurrent(t *testing.T) {
@@ -161,18 +161,17 @@ const referencePreface = `# The winddown command
 <!-- "make generate" writes this page from the commands' own help. -->
 
 Every command takes kubectl's usual flags, such as --namespace, --context and --as, and acts with your own rights. Results
-go to standard output, and progress, warnings and questions to standard error. "winddown completion" sets up a shell.
+go to standard output, and progress, warnings and questions to standard error. "winddown completion" sets up a shell
+to complete commands, applications and units.
 
 A command that tears units down first tries itself dry, so a mistake in any part of it changes nothing. On a terminal it
 then shows the units, hooks and volumes, and asks. --wait only watches: Ctrl-C and --timeout end the watching, never the work.
 
+A unit can be named as db/1, db-1 or unit-db-1.
+
 | Exit code | Meaning |
 | --- | --- |
 | 0 | done |
-| 1 | any other failure, including a declined question, and a wait for an application that is blocked |
-| 2 | bad input, or a request that is refused as it stands |
-| 3 | no such application or unit, or winddown is not installed |
-| 4 | not logged in, or not allowed |
-| 5 | --timeout ran out |
-| 130 | interrupted |
+| 1 | failed: refused, declined, or a wait that was blocked, interrupted or timed out |
+| 2 | usage: a mistake in the command line itself |
 `

@@ -25,7 +25,7 @@ Installing a different image restarts the pods of every adopted StatefulSet once
 		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := install.CheckImage(image); err != nil {
-				return err
+				return usageError(cmd, "%v", err)
 			}
 			cluster, _, err := e.cluster()
 			if err != nil {

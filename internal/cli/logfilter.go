@@ -8,7 +8,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"winddown.dev/winddown/facade"
 	"winddown.dev/winddown/internal/hooklog"
 	"winddown.dev/winddown/internal/scope"
 )
@@ -23,7 +22,7 @@ type logFilter struct {
 	level               slog.Level
 }
 
-func (f *logFilter) parse(args []string) error {
+func (f *logFilter) parse() error {
 	level, known := map[string]slog.Level{
 		"TRACE": slog.LevelDebug, "DEBUG": slog.LevelDebug, "INFO": slog.LevelInfo,
 		"WARN": slog.LevelWarn, "WARNING": slog.LevelWarn, "ERROR": slog.LevelError,
@@ -36,27 +35,21 @@ func (f *logFilter) parse(args []string) error {
 			return errors.Errorf(`%q is not a pattern, such as "db/*"`, pattern)
 		}
 	}
-	for _, name := range args {
-		application, _, isUnit := strings.Cut(name, "/")
-		err := scope.CheckName(application)
-		if isUnit {
-			_, err = scope.ParseUnitName(name)
-		}
-		if err != nil {
-			return err
-		}
-		if !slices.Contains(f.applications, application) {
-			f.applications = append(f.applications, application)
-		}
-	}
-	f.names, f.level = args, level
+	f.level = level
 	return nil
 }
 
+// choose adds an application, or with a name such as "db/2" one unit of it.
+func (f *logFilter) choose(application, name string) {
+	if f.names = append(f.names, name); !slices.Contains(f.applications, application) {
+		f.applications = append(f.applications, application)
+	}
+}
+
 func (f *logFilter) covers(unit scope.UnitName) bool {
-	// A unit answers to its name, its application's, and its tag.
-	names := []string{unit.String(), unit.Application, string(facade.UnitTag(unit.Application, int32(unit.Ordinal)))}
-	return (len(f.names) == 0 || matches(f.names, names...)) && (len(f.include) == 0 || matches(f.include, names...)) && !matches(f.exclude, names...)
+	chosen := len(f.names) == 0 || slices.Contains(f.names, unit.Application) || slices.Contains(f.names, unit.String())
+	names := []string{unit.Application, unit.String(), unit.Ordinal.PodName(unit.Application), string(tagOf(unit))}
+	return chosen && (len(f.include) == 0 || matches(f.include, names...)) && !matches(f.exclude, names...)
 }
 
 func (f *logFilter) keeps(entry hooklog.Entry) bool {

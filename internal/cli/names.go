@@ -1,30 +1,63 @@
 package cli
 
 import (
+	"context"
 	"slices"
-	"strings"
+
+	"github.com/juju/errors"
 
 	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/hooklog"
 	"winddown.dev/winddown/internal/scope"
-	"winddown.dev/winddown/state"
 )
 
-// unitTags reads names such as "db/2", and drops repeats.
-func unitTags(names []string) (tags []facade.Tag, err error) {
-	for _, text := range names {
-		name, err := scope.ParseUnitName(text)
-		if err != nil {
-			return nil, err
+// units reads the names of units, in any of their forms, and drops repeats. It
+// asks the cluster only about a name that could mean two.
+func (e *env) units(ctx context.Context, args []string) (units []scope.UnitName, err error) {
+	for _, arg := range args {
+		candidates := scope.UnitNames(arg)
+		if len(candidates) == 0 {
+			return nil, scope.Errorf(errUsage, "%q is not a unit's name, such as db/2, db-2 or unit-db-2", arg)
 		}
-		if tag := facade.UnitTag(name.Application, int32(name.Ordinal)); !slices.Contains(tags, tag) {
-			tags = append(tags, tag)
+		unit := candidates[0]
+		if len(candidates) > 1 {
+			if unit, err = e.disambiguate(ctx, arg, candidates); err != nil {
+				return nil, err
+			}
+		}
+		if !slices.Contains(units, unit) {
+			units = append(units, unit)
 		}
 	}
-	return tags, nil
+	return units, nil
+}
+
+func (e *env) disambiguate(ctx context.Context, arg string, candidates []scope.UnitName) (scope.UnitName, error) {
+	in, err := e.scope()
+	if err != nil {
+		return scope.UnitName{}, err
+	}
+	known := slices.DeleteFunc(slices.Clone(candidates), func(name scope.UnitName) bool { return checkKnown(ctx, in, name.Application) != nil })
+	if len(known) > 1 {
+		return scope.UnitName{}, scope.Errorf(errUsage, "%q could be %s or %s: write the one that you mean", arg, known[0], known[1])
+	}
+	return append(known, candidates...)[0], nil
+}
+
+// checkKnown accepts an application that has been removed, if its logs are kept.
+func checkKnown(ctx context.Context, in *scope.Scope, application string) error {
+	_, err := in.Application(ctx, application)
+	if errors.Is(err, errors.NotFound) {
+		if records, _ := hooklog.Records(ctx, in, application); len(records) > 0 {
+			return nil
+		}
+	}
+	return err
+}
+
+func tagOf(unit scope.UnitName) facade.Tag {
+	return facade.UnitTag(unit.Application, int32(unit.Ordinal))
 }
 
 // unitNameOf reads a tag that the facade has made.
-func unitNameOf(tag facade.Tag) scope.UnitName {
-	application, ordinal, _ := state.SplitPodName(strings.TrimPrefix(string(tag), "unit-"))
-	return scope.UnitName{Application: application, Ordinal: ordinal}
-}
+func unitNameOf(tag facade.Tag) scope.UnitName { return scope.UnitNames(string(tag))[0] }

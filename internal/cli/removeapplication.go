@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"winddown.dev/winddown/facade"
@@ -26,11 +27,12 @@ kept.
 
 Run it again with --force if it is stuck. To stop managing a StatefulSet and leave
 its pods running, use "kubectl delete wdapp APP" instead.`,
-		Example: "  winddown remove-application db --destroy-storage --wait",
-		Args:    argCount(1, 1),
+		Example:           "  winddown remove-application db --destroy-storage --wait",
+		Args:              argCount(1, 1),
+		ValidArgsFunction: first(e.completeApplications),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := cmp.Or(scope.CheckName(args[0]), o.checkForce(cmd)); err != nil {
-				return err
+				return errors.WithType(err, errUsage)
 			}
 			return o.run(cmd, e, o.request(args[0]))
 		},

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -36,9 +35,10 @@ the same command says --destroy-storage.`,
 		Example: `  winddown remove-unit db --num-units 2 --wait
   winddown remove-unit db/1 --destroy-storage --dry-run
   winddown remove-unit db/4 --force --no-wait`,
-		Args: argCount(1, math.MaxInt),
+		Args:              argCount(1, math.MaxInt),
+		ValidArgsFunction: e.completeEither,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request, err := o.request(cmd, args)
+			request, err := o.request(cmd, e, args)
 			if err != nil {
 				return err
 			}
@@ -52,24 +52,30 @@ the same command says --destroy-storage.`,
 	return cmd
 }
 
-func (o *removeUnitOptions) request(cmd *cobra.Command, args []string) (request, error) {
-	counted := cmd.Flags().Changed("num-units")
-	switch named := strings.Contains(args[0], "/"); {
-	case o.cancel && (counted || o.wait || o.forceOptions != forceOptions{}):
+func (o *removeUnitOptions) request(cmd *cobra.Command, e *env, args []string) (request, error) {
+	counted, forceful := cmd.Flags().Changed("num-units"), o.forceOptions != forceOptions{}
+	switch {
+	case o.cancel && (counted || o.wait || forceful):
 		return nil, usageError(cmd, "--cancel goes with no other change, and has nothing to wait for")
-	case counted && (named || len(args) > 1):
+	case counted && (len(args) > 1 || strings.Contains(args[0], "/")):
 		return nil, usageError(cmd, "--num-units takes one application, and no unit")
-	case !counted && !named:
-		return nil, usageError(cmd, "name the units, such as db/2, or say how many with --num-units")
+	case counted && forceful:
+		// A number cannot say which data may be lost.
+		return nil, usageError(cmd, "--force and --destroy-storage need the units' names: lower the scale first, or name them instead")
 	case counted:
-		return o.byCount(args[0]), cmp.Or(checkNumUnits(cmd, o.units), o.checkForce(cmd))
+		return scaleRequest(args[0], facade.ScaleApplication{ScaleChange: -o.units}), checkNumUnits(cmd, o.units)
+	case scope.CheckName(args[0]) == nil && len(scope.UnitNames(args[0])) == 0:
+		return nil, usageError(cmd, "name the units, such as db/2, or say how many with --num-units")
 	}
-	tags, err := unitTags(args)
-	units := make([]facade.DestroyUnit, len(tags))
-	for i, tag := range tags {
-		units[i].UnitTag = tag
+	if err := o.checkForce(cmd); err != nil {
+		return nil, err
 	}
-	return o.byName(units), cmp.Or(err, o.checkForce(cmd))
+	names, err := e.units(cmd.Context(), args)
+	units := make([]facade.DestroyUnit, len(names))
+	for i, name := range names {
+		units[i].UnitTag = tagOf(name)
+	}
+	return o.byName(units), err
 }
 
 // byName keeps the UIDs that the dry run finds, so that only those units can go.
@@ -79,7 +85,7 @@ func (o *removeUnitOptions) byName(units []facade.DestroyUnit) request {
 			units[i].Cancel, units[i].DestroyOptions = o.cancel, o.options(dryRun)
 		}
 		reply, err := api.DestroyUnits(ctx, facade.DestroyUnitsArgs{Units: units})
-		goal := unitsGoal{uids: map[scope.UnitName]string{}, force: o.force}
+		goal := unitsGoal{uids: map[scope.UnitName]string{}, force: o.force, requested: map[scope.UnitName]bool{}}
 		var teardowns []facade.Teardown
 		for i, result := range reply.Results {
 			if result.Error != nil {
@@ -94,32 +100,8 @@ func (o *removeUnitOptions) byName(units []facade.DestroyUnit) request {
 		}
 		names := list(teardowns, func(t facade.Teardown) string { return unitNameOf(t.UnitTag).String() })
 		if o.cancel {
-			return change{summary: "spare " + names, begun: names + ": spared"}, err
+			return change{summary: "withdraw the request for " + names, begun: names + ": request withdrawn"}, err
 		}
 		return change{summary: "remove " + names, begun: names + ": removing", teardowns: teardowns, goal: goal}, err
-	}
-}
-
-// byCount lowers the scale, and then passes any force or storage flag on to the
-// units that this makes surplus.
-func (o *removeUnitOptions) byCount(application string) request {
-	scale := scaleRequest(application, facade.ScaleApplication{ScaleChange: -o.units, Force: o.force})
-	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
-		scaled, err := scale(ctx, api, dryRun)
-		if err != nil || o.forceOptions == (forceOptions{}) {
-			return scaled, err
-		}
-		var units []facade.DestroyUnit
-		for _, teardown := range scaled.teardowns {
-			units = append(units, facade.DestroyUnit{UnitTag: teardown.UnitTag, UID: teardown.UID})
-		}
-		named, err := o.byName(units)(ctx, api, dryRun)
-		if scaled.teardowns = named.teardowns; o.force && named.goal != nil {
-			scaled.goal = named.goal
-		}
-		for i := range scaled.teardowns {
-			scaled.teardowns[i].Replaced = false
-		}
-		return scaled, err
 	}
 }

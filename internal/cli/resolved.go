@@ -25,7 +25,8 @@ recorded with your name.
 
 A unit that has had a teardown hook skipped keeps its volumes. Its agent does the
 skipping, so a unit with no pod needs "remove-unit --force" instead.`,
-		Example: "  winddown resolved db/2\n  winddown resolved db/2 --no-retry\n  winddown resolved --all",
+		Example:           "  winddown resolved db/2\n  winddown resolved db/2 --no-retry\n  winddown resolved --all",
+		ValidArgsFunction: e.completeUnits,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if o.all == (len(args) > 0) {
 				return usageError(cmd, "name the units, or pass --all")
@@ -40,7 +41,7 @@ skipping, so a unit with no pod needs "remove-unit --force" instead.`,
 }
 
 func (o *resolvedOptions) run(ctx context.Context, e *env, names []string) error {
-	tags, err := unitTags(names)
+	units, err := e.units(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -49,8 +50,8 @@ func (o *resolvedOptions) run(ctx context.Context, e *env, names []string) error
 		return err
 	}
 	args := facade.ResolveUnitsArgs{All: o.all, Retry: new(!o.noRetry), DryRun: true}
-	for _, tag := range tags {
-		args.Tags.Entities = append(args.Tags.Entities, facade.Entity{Tag: tag})
+	for _, unit := range units {
+		args.Tags.Entities = append(args.Tags.Entities, facade.Entity{Tag: tagOf(unit)})
 	}
 	planned, err := resolve(ctx, api, args)
 	if err != nil && (!o.all || len(planned) == 0) {

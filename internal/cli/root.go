@@ -56,25 +56,14 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 		}
 		fmt.Fprintln(streams.Err, plain.Line(line))
 	}
-	return exitCode(ctx, err)
+	if errors.Is(err, errUsage) || strings.HasPrefix(err.Error(), "unknown command") {
+		return 2
+	}
+	return 1
 }
 
-func exitCode(ctx context.Context, err error) int {
-	switch {
-	case ctx.Err() != nil:
-		return 130
-	case errors.Is(err, errors.NotValid), strings.HasPrefix(err.Error(), "unknown command"):
-		return 2
-	case errors.Is(err, errors.NotFound), errors.Is(err, errors.NotProvisioned):
-		return 3
-	case errors.Is(err, errors.Unauthorized), errors.Is(err, errors.Forbidden):
-		return 4
-	case errors.Is(err, errors.Timeout):
-		return 5
-	default:
-		return 1
-	}
-}
+// errUsage is the kind of a mistake in the command line itself.
+const errUsage = errors.ConstError("usage")
 
 func newRoot(e *env) *cobra.Command {
 	root := &cobra.Command{
@@ -101,6 +90,9 @@ func newRoot(e *env) *cobra.Command {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
 			command.GroupID = group.title
+			if command.ValidArgsFunction == nil {
+				command.ValidArgsFunction = cobra.NoFileCompletions
+			}
 			root.AddCommand(command)
 		}
 	}
@@ -112,7 +104,7 @@ func newRoot(e *env) *cobra.Command {
 }
 
 func usageError(cmd *cobra.Command, format string, args ...any) error {
-	return scope.Errorf(errors.NotValid, "%s (see \"%s --help\")", fmt.Sprintf(format, args...), cmd.CommandPath())
+	return scope.Errorf(errUsage, "%s (see \"%s --help\")", fmt.Sprintf(format, args...), cmd.CommandPath())
 }
 
 // argCount accepts from least to most arguments.

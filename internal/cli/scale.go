@@ -24,8 +24,9 @@ for as long as those take, and only then lose their pods.
 
 Raising the scale again spares the units that are not yet dying. A dying unit
 always finishes, and is then replaced by a new one.`,
-		Example: "  winddown scale-application db 3 --wait",
-		Args:    argCount(2, 2),
+		Example:           "  winddown scale-application db 3 --wait",
+		Args:              argCount(2, 2),
+		ValidArgsFunction: first(e.completeApplications),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			scale, err := strconv.Atoi(args[1])
 			if err != nil || scale < 0 || scale > state.MaxScale {
@@ -48,13 +49,13 @@ always finishes, and is then replaced by a new one.`,
 }
 
 func badScale(text string) error {
-	return scope.Errorf(errors.NotValid, "the scale must be a whole number from 0 to %d, not %q", state.MaxScale, text)
+	return scope.Errorf(errUsage, "the scale must be a whole number from 0 to %d, not %q", state.MaxScale, text)
 }
 
 func scaleRequest(application string, arg facade.ScaleApplication) request {
 	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
 		if err := scope.CheckName(application); err != nil {
-			return change{}, err
+			return change{}, errors.WithType(err, errUsage)
 		}
 		arg.ApplicationTag, arg.DryRun = facade.ApplicationTag(application), dryRun
 		reply, err := api.ScaleApplications(ctx, facade.ScaleApplicationsArgs{Applications: []facade.ScaleApplication{arg}})

@@ -21,8 +21,9 @@ func newStatus(e *env) *cobra.Command {
 
 With --watch, a terminal is redrawn in place. Anything else gets the whole status
 again after each change: JSON on one line, YAML after "---".`,
-		Example: "  winddown status --watch\n  winddown status db --format json",
-		Args:    argCount(0, 1),
+		Example:           "  winddown status --watch\n  winddown status db --format json",
+		Args:              argCount(0, 1),
+		ValidArgsFunction: first(e.completeApplications),
 	}
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes, until Ctrl-C")
 	format := newFormat(cmd, "tabular", "json", "yaml")

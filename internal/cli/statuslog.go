@@ -24,15 +24,17 @@ result and last line, and who retried, skipped or forced anything. It works afte
 the pod, and even the application, has gone.
 
 JSON and YAML give the records as they are stored, with the output that is kept.`,
-		Example: "  winddown show-status-log db/2",
-		Args:    argCount(1, 1),
+		Example:           "  winddown show-status-log db/2",
+		Args:              argCount(1, 1),
+		ValidArgsFunction: first(e.completeUnits),
 	}
 	format := newFormat(cmd, "tabular", "json", "yaml")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := scope.ParseUnitName(args[0])
+		names, err := e.units(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
+		name := names[0]
 		in, err := e.scope()
 		if err != nil {
 			return err

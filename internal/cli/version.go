@@ -10,9 +10,10 @@ import (
 
 func newVersion(e *env) *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print this command's version",
-		Args:  argCount(0, 0),
-		Run:   func(*cobra.Command, []string) { fmt.Fprintln(e.Out, "winddown", version.String()) },
+		Use:     "version",
+		Short:   "Print this command's version",
+		Example: "  winddown version",
+		Args:    argCount(0, 0),
+		Run:     func(*cobra.Command, []string) { fmt.Fprintln(e.Out, "winddown", version.String()) },
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"winddown.dev/winddown/facade"
-	"winddown.dev/winddown/internal/scope"
 )
 
 type waitOptions struct {
@@ -56,7 +55,7 @@ func (o *waitOptions) await(ctx context.Context, e *env, g goal) error {
 	for _, name := range slices.Sorted(maps.Keys(last.Applications)) {
 		awaited = append(awaited, "\n"+name+": "+last.Applications[name].Status.Message)
 	}
-	return scope.Errorf(errors.Timeout, "stopped waiting after %v: %s%s", o.timeout, goesOn, strings.Join(awaited, ""))
+	return errors.Errorf("stopped waiting after %v: %s%s", o.timeout, goesOn, strings.Join(awaited, ""))
 }
 
 // watchUntil returns the last status that it saw.

@@ -18,18 +18,24 @@ type UnitName struct {
 
 func (n UnitName) String() string { return n.Ordinal.UnitName(n.Application) }
 
-// ParseUnitName reads a name such as "db/2".
-func ParseUnitName(text string) (UnitName, error) {
-	before, after, _ := strings.Cut(text, "/")
-	application, ordinal, ok := state.SplitPodName(before + "-" + after)
-	if ok && application == before && CheckName(application) == nil {
-		return UnitName{application, ordinal}, nil
+// UnitNames returns the units that a name may mean. "db/1", "db-1" and "unit-db-1"
+// all name the same unit, though the last could also be a pod of "unit-db".
+func UnitNames(text string) (names []UnitName) {
+	consider := func(pod string, fits func(application string) bool) {
+		if application, ordinal, ok := state.SplitPodName(pod); ok && CheckName(application) == nil && fits(application) {
+			names = append(names, UnitName{application, ordinal})
+		}
 	}
-	example := UnitName{"db", 2}
-	if application, ordinal, ok := state.SplitPodName(text); ok && CheckName(application) == nil {
-		example = UnitName{application, ordinal}
+	if before, after, slashed := strings.Cut(text, "/"); slashed {
+		consider(before+"-"+after, func(application string) bool { return application == before })
+		return names
 	}
-	return UnitName{}, Errorf(errors.NotValid, "%q is not a unit's name, such as %q", text, example)
+	anyName := func(string) bool { return true }
+	if pod, tagged := strings.CutPrefix(text, "unit-"); tagged {
+		consider(pod, anyName)
+	}
+	consider(text, anyName)
+	return names
 }
 
 // Unit returns the named Unit.

@@ -1,0 +1,100 @@
+package provisioner
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+
+	"winddown.dev/winddown/internal/plain"
+	"winddown.dev/winddown/state"
+)
+
+// eventCorrelation throttles only an Event that repeats. By default, all that are
+// about one Application share an allowance of 25, which one large batch spends.
+var eventCorrelation = record.CorrelatorOptions{
+	SpamKeyFunc: eventKey,
+	KeyFunc:     func(event *corev1.Event) (aggregate, local string) { return eventKey(event), event.Message },
+}
+
+func eventKey(event *corev1.Event) string {
+	return string(event.InvolvedObject.UID) + event.Reason + event.Message
+}
+
+// herald tells people on call what happens to one application, by Events and
+// metrics. It speaks for the agents too: they may not write Events, and their
+// pods are often gone before they are next scraped.
+type herald struct {
+	events  record.EventRecorder
+	metrics *metrics
+	// since is when this controller began to lead. What ended earlier is not news.
+	since time.Time
+	// told has, for each unit, when the last attempt that was told of ended.
+	told map[types.UID]time.Time
+}
+
+// saw tells of the hooks that have ended since the last snapshot.
+func (h *herald) saw(s *snapshot) {
+	told := make(map[types.UID]time.Time, len(s.units))
+	for _, unit := range s.units {
+		last, known := h.told[unit.UID]
+		if !known {
+			last = h.since
+		}
+		for _, attempt := range unit.Status.History.Attempts {
+			if attempt.EndedAt == nil || !attempt.EndedAt.After(last) {
+				continue
+			}
+			last = attempt.EndedAt.Time
+			h.metrics.observeHook(s.key, attempt)
+			if attempt.Outcome == state.Failed {
+				h.event(s, corev1.EventTypeWarning, "HookFailed", "%s: hook %q failed: %s", unit.UnitName(), attempt.Hook, attempt.Error)
+			}
+		}
+		told[unit.UID] = last
+	}
+	h.told = told
+}
+
+// acted tells of an action that has been carried out, if it is worth it.
+func (h *herald) acted(s *snapshot, a action) {
+	switch a := a.(type) {
+	case createUnit:
+		h.event(s, corev1.EventTypeNormal, "UnitCreated", "%s is alive", a.unit.UnitName())
+	case changeUnit:
+		if unit := a.seen.DeepCopy(); a.change(unit) == nil && unit.Spec.Life != a.seen.Spec.Life {
+			h.lifeChanged(s, unit)
+		}
+	case removeUnit:
+		h.event(s, corev1.EventTypeNormal, "UnitRemoved", "%s is removed", a.unit.UnitName())
+	case setReplicas:
+		h.event(s, corev1.EventTypeNormal, "ReplicasSet", "%v", a)
+	case patchTemplate:
+		h.event(s, corev1.EventTypeNormal, "TemplateChanged", "%v", a)
+	case deleteClaim:
+		h.event(s, corev1.EventTypeNormal, "ClaimDeleted", "%v", a)
+	case abandonPod:
+		h.event(s, corev1.EventTypeWarning, "PodAbandoned", "%v", a)
+	}
+}
+
+func (h *herald) lifeChanged(s *snapshot, u *state.Unit) {
+	switch {
+	case dying(u):
+		h.event(s, corev1.EventTypeNormal, "UnitDying", "%s is dying (%s)", u.UnitName(), u.Spec.Teardown.Reason)
+	case u.Started() && !u.Status.TeardownComplete:
+		h.event(s, corev1.EventTypeWarning, "UnitDead", "%s is dead, forced by %s before its hooks had finished", u.UnitName(), u.Spec.Destroy.By)
+	default:
+		h.event(s, corev1.EventTypeNormal, "UnitDead", "%s is dead", u.UnitName())
+	}
+}
+
+func (h *herald) event(s *snapshot, kind, reason, format string, args ...any) {
+	if app := s.app; app != nil {
+		h.events.Event(&corev1.ObjectReference{
+			APIVersion: state.GroupVersion.String(), Kind: "Application", Namespace: app.Namespace, Name: app.Name, UID: app.UID,
+		}, kind, reason, plain.Line(fmt.Sprintf(format, args...)))
+	}
+}
