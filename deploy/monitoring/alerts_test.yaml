@@ -1,9 +1,10 @@
 # For promtool: each alert is quiet at first, and then fires.
 rule_files: [alerts.yaml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'winddown_oldest_teardown_start_timestamp_seconds{namespace="prod",application="db"}'
-        values: 600x90
+        values: 600+0x90
     alert_rule_test:
       - {alertname: WinddownTeardownSlow, eval_time: 65m}
       - alertname: WinddownTeardownSlow
@@ -13,9 +14,10 @@ tests:
             exp_annotations:
               summary: prod/db has had a unit leaving for over an hour
               runbook: docs/runbook.md#winddownteardownslow
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'winddown_units_failing{namespace="prod",application="db"}'
-        values: 1x10 0 1x30
+        values: 1+0x10 0 1+0x30
     alert_rule_test:
       - {alertname: WinddownHookFailing, eval_time: 20m}
       - alertname: WinddownHookFailing
@@ -25,9 +27,10 @@ tests:
             exp_annotations:
               summary: prod/db has a hook that keeps failing
               runbook: docs/runbook.md#winddownhookfailing
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'winddown_application_stalled{namespace="prod",application="db"}'
-        values: 0x10 1x10
+        values: 0+0x10 1+0x10
     alert_rule_test:
       - {alertname: WinddownApplicationBlocked, eval_time: 12m}
       - alertname: WinddownApplicationBlocked
@@ -37,11 +40,12 @@ tests:
             exp_annotations:
               summary: prod/db cannot scale until someone acts
               runbook: docs/runbook.md#winddownapplicationblocked
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'winddown_pods_held_in_init{namespace="prod",application="db"}'
-        values: 1x60
+        values: 1+0x60
       - series: 'winddown_oldest_teardown_start_timestamp_seconds{namespace="prod",application="db"}'
-        values: 0x30 stale
+        values: 0+0x30 stale
     alert_rule_test:
       - {alertname: WinddownPodsHeldInInit, eval_time: 30m}
       - alertname: WinddownPodsHeldInInit
@@ -51,9 +55,10 @@ tests:
             exp_annotations:
               summary: prod/db has more replicas than its scale
               runbook: docs/runbook.md#winddownpodsheldininit
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'winddown_reconcile_errors_total'
-        values: 0 1x30 2+4x30
+        values: 0 1+0x30 2+4x30
     alert_rule_test:
       - {alertname: WinddownReconcileErrors, eval_time: 30m}
       - alertname: WinddownReconcileErrors
@@ -63,9 +68,10 @@ tests:
             exp_annotations:
               summary: The winddown controller keeps failing to read or write
               runbook: docs/runbook.md#winddownreconcileerrors
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: 'winddown_reconcile_errors_total'
-        values: 0x20 stale
+        values: 0+0x20 stale
     alert_rule_test:
       - {alertname: WinddownNoLeader, eval_time: 25m}
       - alertname: WinddownNoLeader
