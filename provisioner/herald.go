@@ -37,7 +37,13 @@ type herald struct {
 
 // saw tells of the hooks that have ended since the last snapshot.
 func (h *herald) saw(s *snapshot) {
-	told := make(map[types.UID]time.Time, len(s.units))
+	// A stale cache may show a removed unit again, so it is remembered for a while.
+	told := map[types.UID]time.Time{}
+	for uid, last := range h.told {
+		if s.now.Sub(last) < time.Hour {
+			told[uid] = last
+		}
+	}
 	for _, unit := range s.units {
 		last, known := h.told[unit.UID]
 		if !known {

@@ -36,6 +36,8 @@ type follower struct {
 	drained map[string]bool
 	// departed has when each Departure was first seen, or zero once it is told.
 	departed map[types.UID]time.Time
+	// replayed holds the runs that were told from a Departure.
+	replayed map[string]bool
 	waiting  []Entry
 }
 
@@ -60,6 +62,7 @@ func (r *Reader) Follow(ctx context.Context, emit func([]Entry) error) error {
 		ended:      make(chan ended),
 		streams:    map[string]bool{},
 		drained:    map[string]bool{},
+		replayed:   map[string]bool{},
 		departed:   map[types.UID]time.Time{},
 	}
 	informer.Start(ctx, f.pods, f.units, f.departures)
@@ -99,6 +102,9 @@ func (r *Reader) Follow(ctx context.Context, emit func([]Entry) error) error {
 }
 
 func (f *follower) receive(entry Entry) {
+	if f.replayed[entry.run] {
+		return
+	}
 	if unit := f.units.Get(f.Scope.Namespace, entry.Unit.Ordinal.PodName(entry.Unit.Application)); unit != nil {
 		entry.UID = unit.UID
 	}
@@ -151,7 +157,9 @@ func (f *follower) tellDepartures() {
 			f.departed[departure.UID] = time.Now()
 		case !seen.IsZero() && time.Since(seen) > settleTime && len(f.lines) == 0:
 			f.departed[departure.UID] = time.Time{}
-			f.waiting = append(f.waiting, f.unseen(Story(departure.Record))...)
+			for _, entry := range f.unseen(Story(departure.Record)) {
+				f.waiting, f.replayed[entry.run] = append(f.waiting, entry), true
+			}
 		}
 	}
 }
