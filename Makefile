@@ -5,6 +5,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 RUN     ?= .
 
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
+PEBBLE         := github.com/canonical/pebble/cmd/pebble
 LINT_VERSION   := 2.12.2
 TOOLS          := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/winddown
 LINT_DIR       := $(TOOLS)/golangci-lint-$(LINT_VERSION)
@@ -24,7 +25,7 @@ build: ## Build bin/winddown
 	$(BUILD) -o bin/ ./cmd/winddown
 
 binaries:
-	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o $(ROOT)/bin/ ./cmd/winddown-controller ./cmd/winddown-agent
+	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o $(ROOT)/bin/ ./cmd/winddown-controller ./cmd/winddown-agent $(PEBBLE)
 
 image: binaries ## Write dist/winddown.tar, tagged IMAGE
 	$(PACK) -output dist/winddown.tar

@@ -29,8 +29,12 @@ rules:
   - apiGroups: [winddown.dev]
     resources: [applications/status, units/status]
     verbs: [patch]
+  # It deletes a StatefulSet, and patches a Service, only if "winddown deploy" made it.
   - apiGroups: [apps]
     resources: [statefulsets]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
     verbs: [get, list, watch, patch]
   - apiGroups: [apps]
     resources: [statefulsets/scale]

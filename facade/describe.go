@@ -2,6 +2,7 @@ package facade
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,9 +41,13 @@ func describeApplication(app *state.Application) ApplicationStatus {
 		Generation:   app.Generation,
 		AtScale:      app.Observed() && app.Status.Replicas == scale && app.Status.Roster.Departing == "",
 		Status:       StatusInfo{Current: Waiting, Message: app.Message()},
+		Workload:     describeWorkload(app.Status.Shared.Workload),
 		HookRevision: app.Status.HookRevision,
 		Warnings:     app.Status.Warnings,
 		Units:        map[string]UnitStatus{},
+	}
+	if app.Spec.Charm != nil {
+		status.Charm = app.Spec.Charm.Name
 	}
 	if app.Is(state.Ready) {
 		status.Status.Current = Active
@@ -62,6 +67,10 @@ func describeUnit(unit *state.Unit, pods map[string]*corev1.Pod) UnitStatus {
 		Pod:       unit.Name,
 		PodStatus: describePod(unit, pod),
 
+		Workload:         describeWorkload(unit.Status.Workload),
+		WorkloadVersion:  unit.Status.WorkloadVersion,
+		OpenPorts:        slices.Compact(each(unit.Status.Ports, state.Port.String)),
+		Leader:           unit.Leads(),
 		RemovalRequested: unit.Spec.Destroy != nil,
 		Released:         unit.Spec.Released,
 	}
@@ -96,10 +105,12 @@ func describeUnit(unit *state.Unit, pods map[string]*corev1.Pod) UnitStatus {
 	return status
 }
 
+func describeWorkload(w state.Workload) WorkloadInfo { return WorkloadInfo{w.Status, w.Message} }
+
 const recentAttempts = 5
 
 func describeAttempt(a state.Attempt) AttemptStatus {
-	return AttemptStatus{ID: a.ID, Hook: a.Hook, Attempt: int(a.Number), Outcome: a.Outcome, Error: a.Error, By: a.By, LastOutput: a.LastLine()}
+	return AttemptStatus{ID: a.ID, Hook: a.Hook, Attempt: int(a.Number), Remote: a.Remote, Outcome: a.Outcome, Error: a.Error, By: a.By, LastOutput: a.LastLine()}
 }
 
 func describePod(unit *state.Unit, pod *corev1.Pod) string {

@@ -90,7 +90,7 @@ func (f *Facade) destroyUnit(ctx context.Context, name scope.UnitName, arg Destr
 	request.With = with
 	request.Follow(app.Spec.Removal)
 	uid := arg.UID
-	err = patiently(func() error {
+	err = scope.Patiently(func() error {
 		seen, err := f.incarnation(ctx, name, uid)
 		if err != nil {
 			return err

@@ -289,9 +289,18 @@ components:
         generation: {type: integer}
         at-scale: {type: boolean, description: "It has the requested units and no others, ready or not."}
         application-status: {$ref: "#/components/schemas/StatusInfo"}
+        workload-status: {$ref: "#/components/schemas/WorkloadInfo"}
+        charm: {type: string}
         hook-revision: {type: string}
         warnings: {type: array, items: {type: string}}
         units: {type: object, additionalProperties: {$ref: "#/components/schemas/UnitStatus"}}
+    WorkloadInfo:
+      type: object
+      description: What hooks gave to status-set.
+      required: [current]
+      properties:
+        current: {type: string, enum: [active, blocked, maintenance, waiting]}
+        message: {type: string}
     StatusInfo:
       type: object
       required: [current]
@@ -306,6 +315,10 @@ components:
         ordinal: {type: integer}
         life: {type: string, enum: [alive, dying, dead]}
         juju-status: {$ref: "#/components/schemas/StatusInfo"}
+        workload-status: {$ref: "#/components/schemas/WorkloadInfo"}
+        workload-version: {type: string}
+        open-ports: {type: array, items: {type: string}}
+        leader: {type: boolean}
         provider-id: {type: string, description: "The pod's name."}
         pod-status: {type: string, description: "A word or two for people."}
         address: {type: string}
@@ -333,6 +346,7 @@ components:
         id: {type: string}
         hook: {type: string}
         attempt: {type: integer}
+        remote: {type: string, description: "The other unit, in a relation hook."}
         outcome: {type: string, description: "running, succeeded, failed, interrupted, retried or skipped."}
         error: {type: string}
         by: {type: string}

@@ -58,7 +58,7 @@ func (f *Facade) destroyApplication(ctx context.Context, name string, options De
 	}
 	applications, info := f.scope.Store.Applications(f.scope.Namespace), &DestroyApplicationInfo{}
 	var undo *state.Application
-	err = patiently(func() error {
+	err = scope.Patiently(func() error {
 		seen, err := f.scope.Application(ctx, name)
 		if err != nil {
 			return err
@@ -105,7 +105,7 @@ func (f *Facade) undoRemoval(ctx context.Context, before *state.Application, cau
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	applications := f.scope.Store.Applications(f.scope.Namespace)
-	err := patiently(func() error {
+	err := scope.Patiently(func() error {
 		seen, err := applications.Get(ctx, before.Name)
 		if err != nil || seen.DeletionTimestamp != nil {
 			return err

@@ -61,7 +61,7 @@ func (f *Facade) ResolveUnits(ctx context.Context, args ResolveUnitsArgs) (Resol
 			return ResolveUnitResult{Error: toError(err)}
 		}
 		var info *Resolved
-		err = patiently(func() (err error) {
+		err = scope.Patiently(func() (err error) {
 			if info, err = f.resolve(ctx, name, args); info != nil {
 				// If the write conflicts, the next try must not pick a later hook.
 				args.Expect = append(args.Expect, *info)

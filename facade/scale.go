@@ -58,7 +58,7 @@ func (f *Facade) ScaleApplications(ctx context.Context, args ScaleApplicationsAr
 			return ScaleApplicationResult{Error: toError(err)}
 		}
 		var info *ScaleInfo
-		err = patiently(func() (err error) {
+		err = scope.Patiently(func() (err error) {
 			info, err = f.scale(ctx, name, arg)
 			return err
 		})

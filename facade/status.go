@@ -39,9 +39,13 @@ type ApplicationStatus struct {
 	// others, whether or not they are ready.
 	AtScale bool `json:"at-scale"`
 	// Status is Active, Waiting or Blocked. Its message says what is awaited.
-	Status       StatusInfo `json:"application-status"`
-	HookRevision string     `json:"hook-revision,omitempty"`
-	Warnings     []string   `json:"warnings,omitempty"`
+	Status StatusInfo `json:"application-status"`
+	// Workload is what the leader's hooks gave to status-set --application.
+	Workload WorkloadInfo `json:"workload-status,omitzero"`
+	// Charm is the name of the charm, if the hooks are one's.
+	Charm        string   `json:"charm,omitempty"`
+	HookRevision string   `json:"hook-revision,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
 	// Units is keyed by names such as "db/2".
 	Units map[string]UnitStatus `json:"units"`
 }
@@ -54,6 +58,11 @@ type UnitStatus struct {
 	Life    state.Life `json:"life"`
 	// Status is Allocating, Executing, Failing or Idle.
 	Status StatusInfo `json:"juju-status"`
+	// Workload, WorkloadVersion and OpenPorts are what the unit's hooks have set.
+	Workload        WorkloadInfo `json:"workload-status,omitzero"`
+	WorkloadVersion string       `json:"workload-version,omitempty"`
+	OpenPorts       []string     `json:"open-ports,omitempty"`
+	Leader          bool         `json:"leader,omitempty"`
 	// Pod is the name of the unit's pod.
 	Pod string `json:"provider-id"`
 	// PodStatus is a word or two for people, such as "ready" or "in init".
@@ -79,6 +88,7 @@ type AttemptStatus struct {
 	ID         string        `json:"id"`
 	Hook       state.Hook    `json:"hook"`
 	Attempt    int           `json:"attempt,omitempty"`
+	Remote     string        `json:"remote,omitempty"`
 	Outcome    state.Outcome `json:"outcome"`
 	Error      string        `json:"error,omitempty"`
 	By         string        `json:"by,omitempty"`
@@ -99,6 +109,12 @@ type HookStatus struct {
 type StatusInfo struct {
 	Current Current `json:"current"`
 	Message string  `json:"message,omitempty"`
+}
+
+// WorkloadInfo is what hooks have said of a workload. It decides nothing.
+type WorkloadInfo struct {
+	Current state.WorkloadStatus `json:"current"`
+	Message string               `json:"message,omitempty"`
 }
 
 // Current is the state of an application or a unit.

@@ -22,7 +22,7 @@ type Sighting struct {
 	Outdated <-chan struct{}
 }
 
-// Follower reports each version of one Unit, as [state.Store.FollowUnit] does.
+// Follower reports each version of one Unit, as [state.Collection.FollowOne] does.
 type Follower func(ctx context.Context, seen func(*state.Unit), failed func(error))
 
 // Watcher is a worker that shares one watch of a Unit among the pod's workers.

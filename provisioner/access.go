@@ -44,7 +44,7 @@ func (s *snapshot) agentRules() []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{
 		{APIGroups: group, Resources: []string{"units"}, Verbs: []string{"get", "list", "watch"}},
 		{APIGroups: group, Resources: []string{"units/status"}, Verbs: []string{"patch"}},
-		{APIGroups: group, Resources: []string{"applications"}, ResourceNames: []string{s.key.Name}, Verbs: []string{"get"}},
+		{APIGroups: group, Resources: []string{"applications"}, ResourceNames: []string{s.key.Name}, Verbs: []string{"get", "list", "watch"}},
 	}
 	// A rule with no names would grant every ConfigMap.
 	if revisions := s.revisionsInUse(); len(revisions) > 0 {

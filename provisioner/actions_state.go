@@ -24,6 +24,18 @@ func (a changeApplication) apply(ctx context.Context, api clients, key types.Nam
 	return err
 }
 
+type changeStatus struct {
+	seen, wanted *state.Application
+	what         string
+}
+
+func (a changeStatus) String() string { return a.what }
+
+func (a changeStatus) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	_, err := api.store.Applications(key.Namespace).SwapStatus(ctx, a.seen, a.wanted)
+	return err
+}
+
 type createUnit struct{ unit *state.Unit }
 
 func (a createUnit) String() string { return "create " + a.unit.UnitName() }

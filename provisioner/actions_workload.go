@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// These actions write the user's StatefulSet, pods and claims.
+// These actions write the user's StatefulSet, pods, claims and Service.
 
 type setReplicas struct {
 	set      *appsv1.StatefulSet
@@ -50,6 +50,30 @@ func (a patchTemplate) apply(ctx context.Context, api clients, key types.Namespa
 		return err
 	}
 	_, err = api.kube.AppsV1().StatefulSets(key.Namespace).Patch(ctx, key.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+type deleteSet struct{ set *appsv1.StatefulSet }
+
+func (deleteSet) String() string { return "delete the StatefulSet" }
+
+func (a deleteSet) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return api.kube.AppsV1().StatefulSets(key.Namespace).Delete(ctx, key.Name, exactly(a.set))
+}
+
+type setPorts struct {
+	service *corev1.Service
+	ports   []corev1.ServicePort
+}
+
+func (setPorts) String() string { return "give the Service the ports that are open" }
+
+func (a setPorts) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	patch, err := json.Marshal(jsonPatch{add("/metadata/resourceVersion", a.service.ResourceVersion), add("/spec/ports", a.ports)})
+	if err != nil {
+		return err
+	}
+	_, err = api.kube.CoreV1().Services(key.Namespace).Patch(ctx, key.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	return err
 }
 

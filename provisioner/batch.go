@@ -97,10 +97,16 @@ func (s *snapshot) obstacle(u *state.Unit) string {
 	if _, waits := s.companionsDue(u); waits {
 		return "was named with other units, whose requests are on their way"
 	}
-	if why := s.unfit(u); why != "" || !u.NeedsCheck() || u.PassedCheck() {
+	if why := s.unfit(u); why != "" {
 		return why
 	}
-	return "has not passed pre-teardown"
+	if stranger := s.stranger(u); stranger != nil {
+		return fmt.Sprintf("%s has not joined yet", stranger.UnitName())
+	}
+	if u.NeedsCheck() && !u.PassedCheck() {
+		return "has not passed pre-teardown"
+	}
+	return ""
 }
 
 // companionsDue returns when to stop waiting for the requests of units that were
@@ -152,6 +158,7 @@ func (s *snapshot) doom(units []*state.Unit, batch state.Ordinals) []action {
 	return each(units, func(u *state.Unit) action {
 		teardown := teardown
 		teardown.Reason, teardown.ForceAt = s.reason(u), s.forceAt(u)
+		teardown.Handover = u.Leads() && u.Started() && s.hasSurvivor()
 		return changeUnit{
 			seen:   u,
 			change: func(u *state.Unit) error { return u.Doom(teardown) },

@@ -14,14 +14,15 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-// caches are the shared informers. Pods, Roles and RoleBindings are selected by
-// label, and of ConfigMaps and claims only a little metadata is kept, so that
+// caches are the shared informers. Pods, Services, Roles and RoleBindings are
+// selected by label, and of ConfigMaps and claims only a little metadata is kept, so that
 // memory follows winddown's applications and not the size of the cluster.
 type caches struct {
 	applications *informer.Cache[*state.Application]
 	units        *informer.Cache[*state.Unit]
 	sets         *informer.Cache[*appsv1.StatefulSet]
 	pods         *informer.Cache[*corev1.Pod]
+	services     *informer.Cache[*corev1.Service]
 	roles        *informer.Cache[*rbacv1.Role]
 	bindings     *informer.Cache[*rbacv1.RoleBinding]
 	configMaps   *informer.Cache[*metav1.PartialObjectMetadata]
@@ -61,6 +62,7 @@ func newCaches(api clients, changed func(types.NamespacedName)) *caches {
 	c.units = informer.New(&state.Unit{}, api.store.Units(""), labelled, byLabel)
 	c.sets = informer.New(&appsv1.StatefulSet{}, api.kube.AppsV1().StatefulSets(""), all, byName)
 	c.pods = informer.New(&corev1.Pod{}, api.kube.CoreV1().Pods(""), labelled, byLabel)
+	c.services = informer.New(&corev1.Service{}, api.kube.CoreV1().Services(""), labelled, byLabel)
 	c.roles = informer.New(&rbacv1.Role{}, api.kube.RbacV1().Roles(""), labelled, byLabel)
 	c.bindings = informer.New(&rbacv1.RoleBinding{}, api.kube.RbacV1().RoleBindings(""), labelled, byLabel)
 	c.configMaps = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(configMapResource), all, byUse)
@@ -69,7 +71,7 @@ func newCaches(api clients, changed func(types.NamespacedName)) *caches {
 }
 
 func (c *caches) start(ctx context.Context) bool {
-	return informer.Start(ctx, c.applications, c.units, c.sets, c.pods, c.roles, c.bindings, c.configMaps, c.claims)
+	return informer.Start(ctx, c.applications, c.units, c.sets, c.pods, c.services, c.roles, c.bindings, c.configMaps, c.claims)
 }
 
 // manages reports whether there is such an Application, or anything that one has
@@ -93,6 +95,7 @@ func (r *reader) cached() (s *snapshot, whole bool) {
 		version = configMap.ResourceVersion
 	}
 	s.hooks = *r.hooks
+	s.addService(c.services.Get(namespace, name))
 	s.role, s.binding = c.roles.Get(namespace, accessName(name)), c.bindings.Get(namespace, accessName(name))
 	for _, pod := range c.pods.Labelled(r.key) {
 		s.addPod(pod)

@@ -47,16 +47,19 @@ func (s *snapshot) abandonAt(o state.Ordinal) (at time.Time, ok bool) {
 
 // nextDeadline returns when the passing of time alone will next change the plan.
 func (s *snapshot) nextDeadline() (next time.Time) {
-	for o, unit := range s.units {
-		at, ok := s.abandonAt(o)
-		if dying(unit) && unit.Spec.Teardown.ForceAt != nil {
-			at, ok = unit.Spec.Teardown.ForceAt.Time, true
-		}
-		if alive(unit) {
-			at, ok = s.companionsDue(unit)
-		}
+	sooner := func(at time.Time, ok bool) {
 		if ok && at.After(s.now) && (next.IsZero() || at.Before(next)) {
 			next = at
+		}
+	}
+	for o, unit := range s.units {
+		sooner(s.abandonAt(o))
+		if dying(unit) && unit.Spec.Teardown.ForceAt != nil {
+			sooner(unit.Spec.Teardown.ForceAt.Time, true)
+		}
+		if alive(unit) {
+			sooner(s.companionsDue(unit))
+			sooner(s.forfeitAt(unit))
 		}
 	}
 	return next

@@ -39,7 +39,8 @@ func (s *snapshot) newUnit(o state.Ordinal) *state.Unit {
 		Life:         state.Alive,
 		NamespaceUID: s.namespaceUID,
 		Hooks:        s.hooks.source,
-		Storage:      s.storageFor(o),
+		Storage:      s.storageFor(o, nil),
+		Settings:     s.settings(),
 	}}
 }
 

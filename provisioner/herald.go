@@ -72,6 +72,8 @@ func (h *herald) acted(s *snapshot, a action) {
 	case changeUnit:
 		if unit := a.seen.DeepCopy(); a.change(unit) == nil && unit.Spec.Life != a.seen.Spec.Life {
 			h.lifeChanged(s, unit)
+		} else if unit.Leads() && !a.seen.Leads() {
+			h.event(s, corev1.EventTypeNormal, "LeaderElected", "%s is the leader", unit.UnitName())
 		}
 	case removeUnit:
 		h.event(s, corev1.EventTypeNormal, "UnitRemoved", "%s is removed", a.unit.UnitName())

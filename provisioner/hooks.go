@@ -6,6 +6,7 @@ import (
 
 	"github.com/juju/errors"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/internal/hookfile"
@@ -36,7 +37,7 @@ func judgeHooks(app *state.Application, configMap *corev1.ConfigMap, storage []s
 			spec.ConfigMap, app.Namespace)}
 	}
 	files := hookfile.Clean(state.HookFilesOf(configMap))
-	warnings, err := hookfile.Check(files, storage)
+	warnings, err := hookfile.Check(files, state.Shape{Storage: storage, Containers: app.Spec.Pebble})
 	if err != nil {
 		return hooks{err: errors.Annotatef(err, "cannot use the hooks in ConfigMap %q", spec.ConfigMap)}
 	}
@@ -76,23 +77,29 @@ func collectRevisions(s *snapshot) []action {
 	return actions
 }
 
+// settings returns what every unit is told of the application.
+func (s *snapshot) settings() state.Settings {
+	config, _ := s.app.Spec.EffectiveConfig() // While it has a fault, no unit is made or informed.
+	return state.Settings{Charm: s.app.Spec.Charm, Config: config, Secret: s.app.Spec.Hooks.Secret}
+}
+
 // informUnits passes on to each unit what has changed around it.
 func informUnits(s *snapshot) []action {
 	var actions []action
-	roster, storage := s.roster(), StorageNames(s.set)
+	roster, settings := s.roster(), s.settings()
 	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() }) {
 		// A dying unit follows the ConfigMap until it has drained, so a hook that
 		// is applied a moment after the scale still runs. From then on it is pinned.
 		follows := unit.Status.Stage != state.StageTeardown
-		switch {
+		switch storage := s.storageFor(unit.Spec.Ordinal, unit.Spec.Storage); {
 		case follows && (unit.Spec.Hooks != s.hooks.source || unit.Spec.Released):
 			actions = append(actions, editUnit(unit, "give it the current hooks", func(u *state.Unit) {
 				u.Spec.Hooks, u.Spec.Released, u.Spec.Check = s.hooks.source, false, nil
 			}))
-		case follows && !slices.Equal(unit.StorageNames(), storage):
-			actions = append(actions, editUnit(unit, "give it the current storage", func(u *state.Unit) {
-				u.Spec.Storage = s.storageFor(u.Spec.Ordinal)
-			}))
+		case follows && !slices.Equal(unit.Spec.Storage, storage):
+			actions = append(actions, editUnit(unit, "give it the current storage", func(u *state.Unit) { u.Spec.Storage = storage }))
+		case !equality.Semantic.DeepEqual(unit.Spec.Settings, settings):
+			actions = append(actions, editUnit(unit, "give it the current config", func(u *state.Unit) { u.Spec.Settings = settings }))
 		case dying(unit) && unit.Spec.Teardown.Roster != roster:
 			actions = append(actions, editUnit(unit, "tell it who stays", func(u *state.Unit) { u.Spec.Teardown.Roster = roster }))
 		}

@@ -50,15 +50,16 @@ type reader struct {
 // hookInputs are what the verdict on an application's hooks depends on.
 type hookInputs struct {
 	configMap, path, version string
-	storage                  []string
+	storage, pebble          []string
 }
 
 func newHookInputs(s *snapshot, configMapVersion string) hookInputs {
-	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, StorageNames(s.set)}
+	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, StorageNames(s.set), s.app.Spec.Pebble}
 }
 
 func (a hookInputs) equal(b hookInputs) bool {
-	return a.configMap == b.configMap && a.path == b.path && a.version == b.version && slices.Equal(a.storage, b.storage)
+	return a.configMap == b.configMap && a.path == b.path && a.version == b.version &&
+		slices.Equal(a.storage, b.storage) && slices.Equal(a.pebble, b.pebble)
 }
 
 func (r *reader) newSnapshot() *snapshot {
@@ -76,6 +77,12 @@ func (r *reader) newSnapshot() *snapshot {
 func (s *snapshot) addSet(set *appsv1.StatefulSet) {
 	if set != nil && set.DeletionTimestamp == nil {
 		s.set = set
+	}
+}
+
+func (s *snapshot) addService(service *corev1.Service) {
+	if service != nil && s.app.Spec.Charm != nil && state.Manages(s.key.Name, service.Labels) {
+		s.service = service
 	}
 }
 
@@ -103,7 +110,7 @@ func (r *reader) live(ctx context.Context) (*snapshot, error) {
 	s := r.newSnapshot()
 	for _, reads := range [][]func(context.Context, *snapshot) error{
 		{r.readApplication, r.readSet, r.readNamespace},
-		{r.readUnits, r.readHooks, r.readRole, r.readBinding},
+		{r.readUnits, r.readHooks, r.readRole, r.readBinding, r.readService},
 		{r.readPods, r.readClaims, r.readConfigMaps},
 	} {
 		group, ctx := errgroup.WithContext(ctx)
@@ -189,6 +196,15 @@ func (r *reader) readBinding(ctx context.Context, s *snapshot) error {
 	if binding != nil && state.Manages(r.key.Name, binding.Labels) {
 		s.binding = binding
 	}
+	return err
+}
+
+func (r *reader) readService(ctx context.Context, s *snapshot) error {
+	if s.app == nil || s.app.Spec.Charm == nil {
+		return nil
+	}
+	service, err := optional(r.api.kube.CoreV1().Services(r.key.Namespace).Get(ctx, r.key.Name, metav1.GetOptions{}))
+	s.addService(service)
 	return err
 }
 

@@ -27,20 +27,20 @@ func plan(s *snapshot) []action {
 func phases(s *snapshot) []phase {
 	switch {
 	case s.releasing() && s.set == nil:
-		return []phase{passOnRemoval, force, finishBatch, cleanUp}
+		return []phase{passOnRemoval, force, lead, finishBatch, cleanUp}
 	case s.releasing():
-		return []phase{protectStarted, force, finishBatch, release, cleanUp}
+		return []phase{protectStarted, force, lead, finishBatch, release, cleanUp}
 	case s.set == nil:
 		// The set may come back, and its units with it, unless they are forced.
-		return []phase{force, finishBatch}
+		return []phase{force, lead, finishBatch}
 	case s.problem() != nil:
 		// What has begun is finished, and nothing new begins unless it is forced.
-		return []phase{passOnRemoval, protectStarted, force, finishBatch, grantAccess}
+		return []phase{passOnRemoval, protectStarted, force, lead, finishBatch, grantAccess}
 	default:
 		return []phase{
-			claimApplication, adopt, passOnRemoval, protectStarted, force, finishBatch,
+			claimApplication, adopt, passOnRemoval, protectStarted, force, lead, finishBatch,
 			freezeHooks, grantAccess, renderTemplate, informUnits,
-			doomUnstarted, grow, askBatch, markBatch, emptySet, collectRevisions,
+			doomUnstarted, grow, askBatch, markBatch, emptySet, collectRevisions, exposePorts,
 		}
 	}
 }
@@ -53,6 +53,9 @@ func (s *snapshot) problem() error {
 	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !dead(u) && u.Spec.Ordinal < s.first() }) {
 		return errors.Errorf("the StatefulSet's ordinals start at %d, which leaves %s without a pod to run its teardown in: set spec.ordinals.start back",
 			s.first(), unit.UnitName())
+	}
+	if _, err := s.app.Spec.EffectiveConfig(); err != nil {
+		return errors.Annotate(err, "cannot use spec.config")
 	}
 	return s.hooks.err
 }
@@ -68,7 +71,7 @@ func CheckStatefulSet(set *appsv1.StatefulSet, spec state.ApplicationSpec) error
 	if replicas := set.Spec.Replicas; replicas != nil && *replicas > state.MaxScale && spec.Scale == nil {
 		return errors.Errorf("the StatefulSet has %d replicas, and the limit is %d", *replicas, state.MaxScale)
 	}
-	_, err := lender(&set.Spec.Template.Spec, spec.Hooks.Container)
+	_, err := newPodParts(&set.Spec.Template.Spec, spec, "")
 	return err
 }
 

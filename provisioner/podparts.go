@@ -25,10 +25,17 @@ type podParts struct {
 	Gate    corev1.Container
 	Agent   corev1.Container
 	Volumes []corev1.Volume
+	// Launchers is keyed by the containers that run under Pebble.
+	Launchers map[string][]string `json:",omitempty"`
 }
 
-func newPodParts(pod *corev1.PodSpec, hooks state.HooksSpec, agentImage string) (*podParts, error) {
+func newPodParts(pod *corev1.PodSpec, spec state.ApplicationSpec, agentImage string) (*podParts, error) {
+	hooks := spec.Hooks
 	lender, err := lender(pod, hooks.Container)
+	if err != nil {
+		return nil, err
+	}
+	launchers, err := launchers(pod, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -40,15 +47,23 @@ func newPodParts(pod *corev1.PodSpec, hooks state.HooksSpec, agentImage string) 
 		}
 	}
 	parts := &podParts{
-		Gate:    gateContainer(pod, agentImage),
-		Agent:   agentContainer(lender.DeepCopy(), hooks.Image, freePort(pod)),
-		Volumes: []corev1.Volume{{Name: runVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}, identity()},
+		Gate:      gateContainer(pod, agentImage),
+		Agent:     agentContainer(lender, hooks.Image, freePort(pod)),
+		Volumes:   []corev1.Volume{{Name: runVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}, identity()},
+		Launchers: launchers,
 	}
 	for _, container := range []*corev1.Container{&parts.Gate, &parts.Agent} {
 		container.Resources = resources
 		container.VolumeMounts = append(container.VolumeMounts,
 			corev1.VolumeMount{Name: runVolume, MountPath: layout.RunDir},
 			corev1.VolumeMount{Name: identityVolume, MountPath: layout.IdentityDir, ReadOnly: true})
+		for _, name := range spec.Pebble {
+			container.Command = slices.Insert(container.Command, len(container.Command)-1, "-pebble="+name)
+		}
+	}
+	if len(spec.Pebble) > 0 {
+		parts.Agent.VolumeMounts = append(parts.Agent.VolumeMounts,
+			corev1.VolumeMount{Name: runVolume, SubPath: layout.ContainersSubPath, MountPath: layout.ContainersDir})
 	}
 	return parts, nil
 }
@@ -56,17 +71,22 @@ func newPodParts(pod *corev1.PodSpec, hooks state.HooksSpec, agentImage string) 
 // lender returns the container that lends hooks its image, environment, mounts
 // and user.
 func lender(pod *corev1.PodSpec, name string) (*corev1.Container, error) {
+	return findContainer(pod, name, "run hooks in")
+}
+
+// findContainer returns a copy of one of the owner's containers: with no name, the first.
+func findContainer(pod *corev1.PodSpec, name, purpose string) (*corev1.Container, error) {
 	var names []string
-	for i, container := range pod.Containers {
+	for _, container := range pod.Containers {
 		if container.Name == layout.AgentContainer {
 			continue
 		}
 		if name == "" || container.Name == name {
-			return &pod.Containers[i], nil
+			return withoutPebble(container), nil
 		}
 		names = append(names, container.Name)
 	}
-	return nil, errors.Errorf("the StatefulSet has no container %q to run hooks in: choose one of %q", name, names)
+	return nil, errors.Errorf("the StatefulSet has no container %q to %s: choose one of %q", name, purpose, names)
 }
 
 func gateContainer(pod *corev1.PodSpec, image string) corev1.Container {

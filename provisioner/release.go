@@ -20,6 +20,10 @@ func release(s *snapshot) []action {
 			return editUnit(u, "release it", func(u *state.Unit) { u.Spec.Released, u.Spec.Check = true, nil })
 		})
 	}
+	if s.removing() && s.replicas() == 0 && state.Manages(s.key.Name, s.set.Labels) {
+		// "winddown deploy" made it, and it owns all else that was made with it.
+		return []action{deleteSet{s.set}}
+	}
 	if hasParts(&s.set.Spec.Template) {
 		return []action{patchTemplate{s.set, nil}}
 	}

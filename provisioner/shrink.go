@@ -38,7 +38,9 @@ func finishBatch(s *snapshot) []action {
 // batch, whose hooks may still talk to it, unless it was forced or never ran.
 func (s *snapshot) removable() func(*state.Unit) bool {
 	batchIsDead := len(s.unitsWhere(dying)) == 0 && (s.set != nil || s.deleted())
-	return func(u *state.Unit) bool { return dead(u) && (batchIsDead || u.Forced() || !u.Started()) }
+	return func(u *state.Unit) bool {
+		return dead(u) && (batchIsDead && s.mourner(u) == nil || u.Forced() || !u.Started())
+	}
 }
 
 // replicasFor returns the fewest replicas that leave every matching unit a pod.

@@ -35,6 +35,8 @@ type snapshot struct {
 	configMaps []*metav1.ObjectMeta
 	role       *rbacv1.Role
 	binding    *rbacv1.RoleBinding
+	// service is the one that was deployed with a charm.
+	service *corev1.Service
 
 	namespaceUID types.UID
 	agentImage   string

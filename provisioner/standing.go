@@ -64,7 +64,11 @@ func (s *snapshot) scaleStanding() standing {
 	batch, _ := s.nextBatch()
 	if batch = slices.DeleteFunc(batch, func(u *state.Unit) bool { return s.obstacle(u) == "" }); len(batch) > 0 {
 		unit := s.mostTelling(batch)
-		return reconciling("Checking", "waiting to tear down %s, which %s: %s", unit.UnitName(), s.obstacle(unit), s.doing(unit))
+		cause := unit
+		if s.unfit(unit) == "" {
+			cause = cmp.Or(s.stranger(unit), unit)
+		}
+		return reconciling("Checking", "waiting to tear down %s, which %s: %s", unit.UnitName(), s.obstacle(unit), s.doing(cause))
 	}
 	if unready := s.unitsWhere(func(u *state.Unit) bool { return s.doing(u) != "" }); len(unready) > 0 {
 		return reconciling("Starting", "%s", s.waitingFor(s.mostTelling(unready), len(unready)))
@@ -80,6 +84,12 @@ func (s *snapshot) batchStanding() standing {
 		return reconciling("TearingDown", "%s", s.waitingFor(s.mostTelling(units), len(units)))
 	}
 	units := s.unitsWhere(dead)
+	for _, unit := range units {
+		if mourner := s.mourner(unit); mourner != nil {
+			return reconciling("WaitingForPeers", "%s is dead, and stays until %s has run relation-departed for it: %s",
+				unit.UnitName(), mourner.UnitName(), cmp.Or(s.doing(mourner), "it is about to"))
+		}
+	}
 	return reconciling("Removing", "%s", s.waitingFor(units[0], len(units)))
 }
 

@@ -56,8 +56,9 @@ func settleStorage(s *snapshot, u *state.Unit) (actions []action, done bool) {
 	return actions, len(actions) == 0 && !waits
 }
 
-// storageFor describes the volumes that a unit at the ordinal will find.
-func (s *snapshot) storageFor(o state.Ordinal) []state.Storage {
+// storageFor describes the volumes that a unit at the ordinal will find. Whether one
+// is reused is judged only once, when the unit is first told of it.
+func (s *snapshot) storageFor(o state.Ordinal, told []state.Storage) []state.Storage {
 	var storage []state.Storage
 	for _, name := range StorageNames(s.set) {
 		reused := slices.ContainsFunc(s.claimsOf(o, name), func(claim *metav1.ObjectMeta) bool {
@@ -65,9 +66,33 @@ func (s *snapshot) storageFor(o state.Ordinal) []state.Storage {
 			return claim.DeletionTimestamp == nil &&
 				(metav1.HasAnnotation(*claim, usedAnnotation) || claim.CreationTimestamp.Before(&s.app.CreationTimestamp))
 		})
-		storage = append(storage, state.Storage{Name: name, Reused: reused})
+		if i := slices.IndexFunc(told, func(known state.Storage) bool { return known.Name == name }); i >= 0 {
+			reused = told[i].Reused
+		}
+		location, block := s.locate(name)
+		storage = append(storage, state.Storage{Name: name, Reused: reused, Location: location, Block: block})
 	}
 	return storage
+}
+
+// locate returns where the lending container has the volume, if it does.
+func (s *snapshot) locate(volume string) (location string, block bool) {
+	for _, container := range s.set.Spec.Template.Spec.Containers {
+		if container.Name != s.app.Spec.Hooks.Container {
+			continue
+		}
+		for _, device := range container.VolumeDevices {
+			if device.Name == volume {
+				return device.DevicePath, true
+			}
+		}
+		for _, mount := range container.VolumeMounts {
+			if mount.Name == volume && (location == "" || mount.SubPath == "") {
+				location = mount.MountPath
+			}
+		}
+	}
+	return location, false
 }
 
 // markedClaims returns the application's claims that carry [usedAnnotation].

@@ -24,7 +24,7 @@ const partsAnnotation = "winddown.dev/parts"
 // lending container.
 func renderTemplate(s *snapshot) []action {
 	template := &s.set.Spec.Template
-	parts, err := newPodParts(&template.Spec, s.app.Spec.Hooks, s.agentImage)
+	parts, err := newPodParts(&template.Spec, s.app.Spec, s.agentImage)
 	if err != nil || parts.areIn(template, s.key.Name) {
 		return nil
 	}
@@ -42,11 +42,13 @@ func (p *podParts) areIn(template *corev1.PodTemplateSpec, application string) b
 		template.Labels[state.ApplicationLabel] == application &&
 		slices.IndexFunc(spec.InitContainers, isGate) == gatePosition(spec.InitContainers) &&
 		slices.ContainsFunc(spec.Containers, isAgent) &&
+		len(pebblePatches("", spec.Containers, p.Launchers)) == 0 &&
 		len(indexes(spec.Volumes, isOurVolume)) == len(p.Volumes)
 }
 
 func hasParts(template *corev1.PodTemplateSpec) bool {
-	return layout.HasGate(&template.Spec) || slices.ContainsFunc(template.Spec.Containers, isAgent)
+	return layout.HasGate(&template.Spec) || slices.ContainsFunc(template.Spec.Containers, isAgent) ||
+		len(pebblePatches("", template.Spec.Containers, nil)) > 0
 }
 
 func isGate(c corev1.Container) bool   { return c.Name == layout.InitContainer }
@@ -91,9 +93,10 @@ func templatePatch(set *appsv1.StatefulSet, parts *podParts) jsonPatch {
 		label, digest string
 		gate, agent   []corev1.Container
 		volumes       []corev1.Volume
+		launchers     map[string][]string
 	)
 	if parts != nil {
-		label, digest = set.Name, parts.digest()
+		label, digest, launchers = set.Name, parts.digest(), parts.Launchers
 		gate, agent, volumes = []corev1.Container{parts.Gate}, []corev1.Container{parts.Agent}, parts.Volumes
 	}
 	return slices.Concat(
@@ -101,6 +104,7 @@ func templatePatch(set *appsv1.StatefulSet, parts *podParts) jsonPatch {
 		patchKey(at+"/metadata/labels", template.Labels, state.ApplicationLabel, label),
 		patchKey(at+"/metadata/annotations", template.Annotations, partsAnnotation, digest),
 		patchList(at+"/spec/initContainers", spec.InitContainers, isGate, gatePosition(spec.InitContainers), gate),
+		pebblePatches(at+"/spec/containers", spec.Containers, launchers),
 		patchList(at+"/spec/containers", spec.Containers, isAgent, len(spec.Containers), agent),
 		patchList(at+"/spec/volumes", spec.Volumes, isOurVolume, len(spec.Volumes), volumes),
 	)

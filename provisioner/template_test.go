@@ -79,7 +79,7 @@ func TestHooksSeeTheLendersResources(t *testing.T) {
 	pod := &corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Env: []corev1.EnvVar{{
 		Name: "HEAP", ValueFrom: &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory"}},
 	}}}}}
-	parts := must(newPodParts(pod, state.HooksSpec{}, "winddown"))
+	parts := must(newPodParts(pod, state.ApplicationSpec{}, "winddown"))
 	if parts.Agent.Env[0].ValueFrom.ResourceFieldRef.ContainerName != "db" || pod.Containers[0].Env[0].ValueFrom.ResourceFieldRef.ContainerName != "" {
 		t.Errorf("the agent has %v, and the lender %v", parts.Agent.Env, pod.Containers[0].Env)
 	}

@@ -23,12 +23,14 @@ import (
 type world struct {
 	*snapshot
 	t *testing.T
+	// showsLeaders makes the leadership's steps part of each plan that is required.
+	showsLeaders bool
 }
 
 // plainSet returns a Parallel set whose pods have no agent, and an Application
 // that has just been claimed.
 func plainSet(t *testing.T, replicas int32) world {
-	w := world{(&reader{key: types.NamespacedName{Namespace: "prod", Name: "db"}, agentImage: "winddown"}).newSnapshot(), t}
+	w := world{(&reader{key: types.NamespacedName{Namespace: "prod", Name: "db"}, agentImage: "winddown"}).newSnapshot(), t, false}
 	w.app = &state.Application{
 		ObjectMeta: metav1.ObjectMeta{Name: "db", Finalizers: []string{state.Finalizer}, CreationTimestamp: metav1.NewTime(w.now)},
 		Spec:       state.ApplicationSpec{Scale: new(replicas), Hooks: state.HooksSpec{Container: "db"}},
@@ -58,9 +60,11 @@ func managedSet(t *testing.T, replicas int32) world {
 	w.app.Spec.Scale, w.set.Spec.Replicas = new(replicas), new(replicas)
 	for _, o := range w.ordinals(replicas) {
 		unit := w.newUnit(o)
+		unit.UID = uuid.NewUUID()
 		unit.Status = state.UnitStatus{Admitted: true, Pod: w.startPod(o).UID, Stage: state.StageIdle, Hooks: new(unit.Spec.Hooks)}
 		w.units[o] = unit
 	}
+	w.settleLeadership()
 	return w
 }
 
@@ -89,8 +93,22 @@ func (w world) makeOrdered()        { w.set.Spec.PodManagementPolicy = appsv1.Or
 // next requires the plan, and makes its changes to Units and replicas.
 func (w world) next(want ...string) {
 	w.t.Helper()
-	var got []string
-	for _, action := range plan(w.snapshot) {
+	if !w.showsLeaders {
+		w.settleLeadership()
+	}
+	if got := w.apply(plan(w.snapshot)); !slices.Equal(got, want) {
+		w.t.Fatalf("the plan is\n     %q\nwant %q", got, want)
+	}
+}
+
+func (w world) settleLeadership() {
+	for steps := lead(w.snapshot); len(steps) > 0; steps = lead(w.snapshot) {
+		w.apply(steps)
+	}
+}
+
+func (w world) apply(actions []action) (got []string) {
+	for _, action := range actions {
 		summary := action.String()
 		switch a := action.(type) {
 		case changeUnit:
@@ -106,6 +124,8 @@ func (w world) next(want ...string) {
 			if w.units[a.unit.Spec.Ordinal] = a.unit; a.unit.Spec.Adopted {
 				summary = "adopt " + a.unit.UnitName()
 			}
+		case changeStatus:
+			w.app.Status = a.wanted.Status
 		case removeUnit:
 			delete(w.units, a.unit.Spec.Ordinal)
 		case setReplicas:
@@ -116,9 +136,7 @@ func (w world) next(want ...string) {
 		}
 		got = append(got, summary)
 	}
-	if !slices.Equal(got, want) {
-		w.t.Fatalf("the plan is\n     %q\nwant %q", got, want)
-	}
+	return got
 }
 
 // idle requires that there is nothing to do, and that the status says why.

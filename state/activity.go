@@ -16,6 +16,8 @@ func (u *Unit) Activity() string {
 		return "torn down"
 	case status.Problem != "":
 		return "cannot use its hooks: " + status.Problem
+	case status.AwaitedPebble != "" && status.Action == nil:
+		return fmt.Sprintf("waiting for Pebble in container %q", status.AwaitedPebble)
 	case hook != nil && hook.Error != "":
 		failure := fmt.Sprintf("hook %q failed (%s) on attempt %d, and will be retried", hook.Name, hook.Error, hook.Attempt)
 		if hook.LastOutput != "" {
@@ -28,6 +30,8 @@ func (u *Unit) Activity() string {
 		return fmt.Sprintf("running hook %q", hook.Name)
 	case status.Stage == StageTeardown:
 		return "tearing down"
+	case u.Spec.Life == Dying && u.Spec.Teardown.Handover:
+		return "handing over the leadership"
 	case u.Spec.Life == Dying:
 		return "draining"
 	case !status.Admitted && u.Spec.Adopted:

@@ -48,6 +48,7 @@ type ApplicationList struct {
 // ApplicationSpec is what the user asks for.
 //
 // +kubebuilder:object:generate=true
+// +kubebuilder:validation:XValidation:rule="!has(self.charm) || (has(self.hooks) && has(self.hooks.path))",message="a charm's hooks are in its image: set hooks.path"
 type ApplicationSpec struct {
 	// Scale is the number of units wanted. If it is left out, it is filled in
 	// once, from the StatefulSet.
@@ -63,6 +64,36 @@ type ApplicationSpec struct {
 	// +optional
 	// +kubebuilder:default={}
 	Teardown TeardownSpec `json:"teardown,omitzero"`
+
+	// Pebble names the containers to run under Pebble. Each one's command becomes
+	// a service of the container's name.
+	//
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=63
+	Pebble []string `json:"pebble,omitempty"`
+
+	// Config is what config-get returns, over the defaults of the options.
+	//
+	// +optional
+	Config map[string]Value `json:"config,omitempty"`
+
+	// Options declares the config keys, with their types and defaults. Plain
+	// hooks that declare none accept any.
+	//
+	// +optional
+	Options map[string]Option `json:"options,omitempty"`
+
+	// Actions declares what "winddown run" can run, and with what parameters.
+	//
+	// +optional
+	Actions map[string]Action `json:"actions,omitempty"`
+
+	// Charm is written by "winddown deploy".
+	//
+	// +optional
+	Charm *Charm `json:"charm,omitempty"`
 
 	// OnDelete says what deleting this object means.
 	//
@@ -126,6 +157,14 @@ type HooksSpec struct {
 	// +kubebuilder:validation:Pattern=`^\S*$`
 	Image string `json:"image,omitempty"`
 
+	// Secret names a Secret in which hooks keep what they give to secret-add. The
+	// pods' service account must be allowed to get, list, watch and patch it.
+	//
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$`
+	Secret string `json:"secret,omitempty"`
+
 	// Resources are for the containers that winddown adds, and so for hooks.
 	// The default is small requests and no limits.
 	//
@@ -160,6 +199,12 @@ type TeardownSpec struct {
 	// +optional
 	// +kubebuilder:default=Retain
 	Storage StoragePolicy `json:"storage,omitempty"`
+
+	// WaitForPeers keeps a dead unit's pod until every alive unit has run
+	// relation-departed for it.
+	//
+	// +optional
+	WaitForPeers bool `json:"waitForPeers,omitempty"`
 }
 
 // StoragePolicy says what becomes of a removed unit's volume claims.
@@ -208,6 +253,14 @@ type ApplicationStatus struct {
 
 	// +optional
 	Roster Roster `json:"roster,omitzero"`
+
+	// +optional
+	Leadership Leadership `json:"leadership,omitzero"`
+
+	// Shared is the copy that outlasts the leader.
+	//
+	// +optional
+	Shared Shared `json:"shared,omitzero"`
 
 	// Warnings are doubts that stop nothing, such as a file that looks like a
 	// misspelt hook.

@@ -5,21 +5,30 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// FollowUnit calls seen with each version of the named Unit, or with nil while
-// there is none, until the context ends. It outlasts every failure, and calls
-// failed with each.
-func (s *Store) FollowUnit(ctx context.Context, namespace, name string, seen func(*Unit), failed func(error)) {
+// FollowOne is [Collection.Follow] for the named object, which is nil while there
+// is none.
+func (c Collection[T, L]) FollowOne(ctx context.Context, name string, seen func(*T), failed func(error)) {
+	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
+	c.Follow(ctx, options, func(objects map[string]*T) { seen(objects[name]) }, failed)
+}
+
+// Follow calls seen with the objects that the options select, by name, at first and
+// after each change, until the context ends. The map is only lent. Follow outlasts
+// every failure, and calls failed with each. It is far smaller than an informer.
+func (c Collection[T, L]) Follow(ctx context.Context, options metav1.ListOptions, seen func(map[string]*T), failed func(error)) {
 	const longestPause = 5 * time.Second
 	var pause time.Duration
 	for {
 		began := time.Now()
-		err := s.followUnitOnce(ctx, namespace, name, seen)
+		err := c.followOnce(ctx, options, seen)
 		if ctx.Err() != nil {
 			return
 		}
@@ -39,37 +48,40 @@ func (s *Store) FollowUnit(ctx context.Context, namespace, name string, seen fun
 	}
 }
 
-func (s *Store) followUnitOnce(ctx context.Context, namespace, name string, seen func(*Unit)) error {
-	units := s.Units(namespace)
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
-
+func (c Collection[T, L]) followOnce(ctx context.Context, options metav1.ListOptions, seen func(map[string]*T)) error {
 	listCtx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	list, err := units.List(listCtx, options)
+	list, err := c.List(listCtx, options)
 	if err != nil {
 		return err
 	}
-	if len(list.Items) == 0 {
-		seen(nil)
-	} else {
-		seen(&list.Items[0])
+	objects := map[string]*T{}
+	err = meta.EachListItemWithAlloc(any(list).(runtime.Object), func(item runtime.Object) error {
+		object := any(item).(*T)
+		objects[metaOf(object).GetName()] = object
+		return nil
+	})
+	if err != nil {
+		return err
 	}
+	options.ResourceVersion = any(list).(metav1.ListInterface).GetResourceVersion()
+	seen(objects)
 
-	options.ResourceVersion = list.ResourceVersion
-	watcher, err := units.Watch(ctx, options)
+	watcher, err := c.Watch(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer watcher.Stop()
 	for event := range watcher.ResultChan() {
-		switch unit, ok := event.Object.(*Unit); {
+		switch object, ok := any(event.Object).(*T); {
 		case !ok:
 			return apierrors.FromObject(event.Object)
 		case event.Type == watch.Deleted:
-			seen(nil)
+			delete(objects, metaOf(object).GetName())
 		default:
-			seen(unit)
+			objects[metaOf(object).GetName()] = object
 		}
+		seen(objects)
 	}
 	return nil
 }

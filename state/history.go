@@ -31,6 +31,10 @@ type Attempt struct {
 	Hook Hook   `json:"hook"`
 	// +optional
 	Number int32 `json:"number,omitempty"`
+	// Remote is the other unit, in a relation hook.
+	//
+	// +optional
+	Remote string `json:"remote,omitempty"`
 	// Reason is what the hook was given as WINDDOWN_REASON.
 	//
 	// +optional

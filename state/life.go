@@ -94,12 +94,16 @@ func (u *Unit) Admit(pod types.UID) error {
 		status.Stage = StageSetup
 	case status.Stage == StageSetup || status.Stage == StageTeardown:
 		// These resume. A failure in the old pod may have been that pod's end.
-		status.Hook = status.Hook.Forgiven()
+		status.Hook, status.Reaction = status.Hook.Forgiven(), nil
 	default:
 		status.Enter(StageRestart)
 	}
 	if status.Check != nil {
 		status.Check.Hook = status.Check.Hook.Forgiven()
+	}
+	for container := range status.Seen.Pebble {
+		// The new pod's notices are its own, and its node has its own clock.
+		status.Seen.Pebble[container] = SeenPebble{}
 	}
 	status.History.Close()
 	status.Admitted, status.Pod = true, pod
@@ -108,7 +112,13 @@ func (u *Unit) Admit(pod types.UID) error {
 
 // Enter begins a stage from its first hook.
 func (s *UnitStatus) Enter(stage Stage) {
-	s.Stage, s.Finished, s.Hook = stage, nil, nil
+	s.Stage, s.Finished, s.Hook, s.Reaction = stage, nil, nil, nil
+	if stage == StageRestart {
+		// "stop" may have undone what pebble-ready did.
+		for container, seen := range s.Seen.Pebble {
+			s.Seen.Pebble[container] = SeenPebble{Notice: seen.Notice}
+		}
+	}
 }
 
 // Forgiven returns the run without its failures, so that it is due at once.
@@ -116,5 +126,5 @@ func (r *HookRun) Forgiven() *HookRun {
 	if r == nil {
 		return nil
 	}
-	return &HookRun{Name: r.Name, Attempt: r.Attempt, StartedAt: r.StartedAt, LastOutput: r.LastOutput}
+	return &HookRun{Name: r.Name, Subject: r.Subject, Attempt: r.Attempt, StartedAt: r.StartedAt, LastOutput: r.LastOutput}
 }

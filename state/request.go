@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -141,10 +142,12 @@ func (u *Unit) PendingResolution() *Resolution {
 // CurrentHook returns the hook that is running, or else the one that the unit is
 // stuck on, or nil.
 func (u *Unit) CurrentHook() *HookRun {
-	hook, check := u.Status.Hook, u.Status.Check
+	hook, check := cmp.Or(u.Status.Reaction, u.Status.Hook), u.Status.Check
 	switch {
 	case u.Finished(), u.Spec.Released:
 		return nil
+	case u.Status.Action != nil:
+		return u.Status.Action
 	case hook != nil && hook.Error == "":
 		return hook
 	case check != nil && check.Hook != nil && u.Spec.Check != nil:
@@ -165,6 +168,9 @@ func (u *Unit) RemainingHooks() []Hook {
 	return slices.DeleteFunc(slices.Clone(u.Status.DepartureHooks), func(hook Hook) bool {
 		if hook == PreTeardown {
 			return u.Spec.Life != Alive || u.Forced()
+		}
+		if endpoint, ok := hook.Relation(); ok {
+			return len(u.Status.Relations[endpoint].Members) == 0
 		}
 		return u.Status.Stage == StageTeardown && slices.Contains(u.Status.Finished, hook)
 	})

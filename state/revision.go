@@ -53,8 +53,7 @@ func (f HookFiles) Revision(application string) string {
 // [errors.NotValid] if the revision does not hold what its name says.
 func (s *Store) HookFiles(ctx context.Context, unit *Unit) (HookFiles, error) {
 	revision := unit.Spec.Hooks.Revision
-	body, err := s.client.Get().AbsPath("/api/v1").
-		Namespace(unit.Namespace).Resource("configmaps").Name(revision).DoRaw(ctx)
+	body, err := s.core.Get().Namespace(unit.Namespace).Resource("configmaps").Name(revision).DoRaw(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/juju/errors"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -21,26 +22,35 @@ var GroupVersion = schema.GroupVersion{Group: "winddown.dev", Version: "v1alpha1
 // Store reads and writes winddown's resources. Its errors are the API server's,
 // to be told apart with k8s.io/apimachinery/pkg/api/errors.
 type Store struct {
-	client rest.Interface
+	client, core rest.Interface
 }
 
 // NewStore returns a store for the cluster. It knows no other resources than
-// winddown's, which keeps the agent small.
+// winddown's and the Secret, which keeps the agent small.
 func NewStore(config *rest.Config) (*Store, error) {
 	scheme := runtime.NewScheme()
 	scheme.AddKnownTypes(GroupVersion, &Application{}, &ApplicationList{}, &Unit{}, &UnitList{}, &Departure{}, &DepartureList{})
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Secret{}, &corev1.SecretList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
+	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 
 	config = rest.CopyConfig(config)
-	config.APIPath = "/apis"
-	config.GroupVersion = &GroupVersion
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	client, err := rest.RESTClientFor(config)
-	if err != nil {
-		return nil, errors.Annotate(err, "cannot make an API client")
+	if config.UserAgent == "" {
+		config.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	return &Store{client: client}, nil
+	connection, err := rest.HTTPClientFor(config)
+	store := &Store{}
+	if err == nil {
+		config.APIPath, config.GroupVersion = "/apis", &GroupVersion
+		store.client, err = rest.RESTClientForConfigAndClient(config, connection)
+	}
+	if err == nil {
+		config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+		store.core, err = rest.RESTClientForConfigAndClient(config, connection)
+	}
+	return store, errors.Annotate(err, "cannot make an API client")
 }
 
 // Applications returns the Applications of a namespace, or of all if it is empty.
@@ -58,6 +68,11 @@ func (s *Store) Departures(namespace string) Collection[Departure, DepartureList
 	return Collection[Departure, DepartureList]{s.client, namespace, "departures"}
 }
 
+// Secrets returns the Secrets of a namespace, in one of which hooks keep theirs.
+func (s *Store) Secrets(namespace string) Collection[corev1.Secret, corev1.SecretList] {
+	return Collection[corev1.Secret, corev1.SecretList]{s.core, namespace, "secrets"}
+}
+
 // UnitsOf returns an application's units, in no particular order.
 func (s *Store) UnitsOf(ctx context.Context, namespace, application string) ([]Unit, error) {
 	selector, err := Labels(application).AsValidatedSelector()
@@ -72,9 +87,11 @@ func (s *Store) UnitsOf(ctx context.Context, namespace, application string) ([]U
 }
 
 type (
-	kind interface{ Application | Unit | Departure }
+	kind interface {
+		Application | Unit | Departure | corev1.Secret
+	}
 	list interface {
-		ApplicationList | UnitList | DepartureList
+		ApplicationList | UnitList | DepartureList | corev1.SecretList
 	}
 )
 
@@ -115,6 +132,11 @@ func (c Collection[T, L]) Swap(ctx context.Context, seen, wanted *T) (*T, error)
 // SwapStatus is [Collection.Swap] for the status.
 func (c Collection[T, L]) SwapStatus(ctx context.Context, seen, wanted *T) (*T, error) {
 	return c.swap(ctx, seen, wanted, "status")
+}
+
+// Merge applies a JSON merge patch, whatever else has changed.
+func (c Collection[T, L]) Merge(ctx context.Context, name string, patch []byte) (*T, error) {
+	return decode[T](ctx, c.at(c.client.Patch(types.MergePatchType)).Name(name).Body(patch))
 }
 
 // Delete deletes an object, provided that seen is still what is stored.

@@ -88,6 +88,23 @@ type UnitSpec struct {
 	// +listType=atomic
 	Storage []Storage `json:"storage,omitempty"`
 
+	Settings `json:",inline"`
+
+	// LeaderTerm is the last term for which the unit was made the application's
+	// leader. It is the leader until it is deposed.
+	//
+	// +optional
+	LeaderTerm int64 `json:"leaderTerm,omitempty"`
+	// +optional
+	Deposed bool `json:"deposed,omitempty"`
+
+	// Actions are written by operators, and run in this order.
+	//
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Actions []ActionRequest `json:"actions,omitempty"`
+
 	// Destroy is written by an operator.
 	//
 	// +optional
@@ -107,6 +124,25 @@ type UnitSpec struct {
 	//
 	// +optional
 	Teardown *Teardown `json:"teardown,omitempty"`
+}
+
+// Settings are the parts of an Application that each of its units has a copy of, so
+// that an agent need watch only its own Unit.
+//
+// +kubebuilder:object:generate=true
+type Settings struct {
+	// Charm is set if the hooks are a charm's.
+	//
+	// +optional
+	Charm *Charm `json:"charm,omitempty"`
+
+	// +optional
+	Config Config `json:"config,omitempty"`
+
+	// Secret names the Secret that holds the secrets of the application's hooks.
+	//
+	// +optional
+	Secret string `json:"secret,omitempty"`
 }
 
 // HookSource locates a unit's hooks. With neither field, it has none.
@@ -132,6 +168,16 @@ type Storage struct {
 	//
 	// +optional
 	Reused bool `json:"reused,omitempty"`
+
+	// Location is where hooks find the volume, if their container has it.
+	//
+	// +optional
+	Location string `json:"location,omitempty"`
+
+	// Block is true of a raw device.
+	//
+	// +optional
+	Block bool `json:"block,omitempty"`
 }
 
 // Teardown holds all that a unit needs in order to leave, so that its hooks go
@@ -160,6 +206,11 @@ type Teardown struct {
 	// +optional
 	Roster Roster `json:"roster,omitzero"`
 
+	// Handover is true while the teardown waits for the leadership to move.
+	//
+	// +optional
+	Handover bool `json:"handover,omitempty"`
+
 	// DeleteClaims are the volume claims to delete once the pod is gone. They
 	// are listed by UID, because a successor's claims have the same names.
 	//
@@ -179,122 +230,13 @@ const (
 	ReasonRestart           Reason = "restart"
 )
 
-// UnitStatus is the agent's record of its progress.
-//
-// +kubebuilder:object:generate=true
-// +kubebuilder:validation:XValidation:rule="!has(oldSelf.stage) || oldSelf.stage != 'teardown' || (has(self.stage) && self.stage == 'teardown')",message="a teardown cannot be undone"
-type UnitStatus struct {
-	// Admitted is true once any pod has passed the gate as this unit.
-	//
-	// +optional
-	Admitted bool `json:"admitted,omitempty"`
-
-	// Pod is the last pod to be admitted. Only its agent runs hooks.
-	//
-	// +optional
-	Pod types.UID `json:"pod,omitempty"`
-
-	// Stage is the sequence of hooks that the unit is in.
-	//
-	// +optional
-	Stage Stage `json:"stage,omitempty"`
-
-	// Finished lists the hooks of this stage that have succeeded or been skipped.
-	//
-	// +optional
-	// +listType=atomic
-	Finished []Hook `json:"finished,omitempty"`
-
-	// Hook is the hook that is running, or that is due to run again.
-	//
-	// +optional
-	Hook *HookRun `json:"hook,omitempty"`
-
-	// Hooks are the hooks that the agent last loaded.
-	//
-	// +optional
-	Hooks *HookSource `json:"hooks,omitempty"`
-
-	// DepartureHooks are those of them that run when the unit leaves, in order.
-	//
-	// +optional
-	// +listType=atomic
-	DepartureHooks []Hook `json:"departureHooks,omitempty"`
-
-	// +optional
-	Check *CheckStatus `json:"check,omitempty"`
-
-	// Resolved is the ID of the last resolution that the agent has acted on.
-	//
-	// +optional
-	Resolved int64 `json:"resolved,omitempty"`
-
-	// Skipped lists the teardown hooks that an operator has skipped.
-	//
-	// +optional
-	// +listType=atomic
-	Skipped []Hook `json:"skipped,omitempty"`
-
-	// +optional
-	History History `json:"history,omitzero"`
-
-	// Problem says why the hooks cannot be run as they are.
-	//
-	// +optional
-	// +kubebuilder:validation:MaxLength=2048
-	Problem string `json:"problem,omitempty"`
-
-	// Warning is a doubt about a folder of hooks in the image.
-	//
-	// +optional
-	// +kubebuilder:validation:MaxLength=2048
-	Warning string `json:"warning,omitempty"`
-
-	// TeardownComplete is true once every teardown hook has succeeded or been skipped.
-	//
-	// +optional
-	TeardownComplete bool `json:"teardownComplete,omitempty"`
-}
-
-// HookRun is the latest attempt at a hook.
-//
-// +kubebuilder:object:generate=true
-type HookRun struct {
-	Name Hook `json:"name"`
-
-	// Attempt counts the times that the hook has been started, from 1.
-	Attempt int32 `json:"attempt"`
-
-	// Failures counts the attempts that failed. One that was cut short did not.
-	//
-	// +optional
-	Failures int32 `json:"failures,omitempty"`
-
-	// StartedAt is when this attempt began.
-	StartedAt metav1.Time `json:"startedAt"`
-
-	// Error says how this attempt failed.
-	//
-	// +optional
-	// +kubebuilder:validation:MaxLength=2048
-	Error string `json:"error,omitempty"`
-
-	// RetryAt is when a failed hook runs again.
-	//
-	// +optional
-	RetryAt *metav1.MicroTime `json:"retryAt,omitempty"`
-
-	// LastOutput is the last line that the hook printed.
-	//
-	// +optional
-	// +kubebuilder:validation:MaxLength=2048
-	LastOutput string `json:"lastOutput,omitempty"`
-}
-
 // UnitName returns the name that people and hooks know the unit by: "db/2".
 func (u *Unit) UnitName() string {
 	return u.Spec.Ordinal.UnitName(u.Spec.Application)
 }
+
+// StorageID returns what hooks know one of the unit's volumes by: "data/2".
+func (u *Unit) StorageID(name string) string { return u.Spec.Ordinal.UnitName(name) }
 
 // StorageNames returns the names of the unit's volume claim templates.
 func (u *Unit) StorageNames() []string {

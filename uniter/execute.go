@@ -8,6 +8,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"winddown.dev/winddown/internal/hooktool"
 	"winddown.dev/winddown/internal/reaper"
 	"winddown.dev/winddown/state"
 )
@@ -23,21 +24,34 @@ type ending struct {
 }
 
 // execute runs a hook to its end, with no time limit, unless the context ends
-// first. It calls tick about once a second meanwhile.
-func (u *Uniter) execute(ctx context.Context, call invocation, transcript *transcript, tick func()) {
+// first. It calls tick about once a second meanwhile, and when a status is set.
+func (u *Uniter) execute(ctx context.Context, call invocation, session *hooktool.Session, transcript *transcript, tick func(statusSet bool)) {
 	transcript.begin()
-	var end ending
-	if group, output, err := u.spawn(call, transcript); err != nil {
-		end = ending{outcome: state.Failed, err: err}
-	} else {
-		end = supervise(ctx, group, tick)
-		group.Signal(syscall.SIGKILL)
-		output.finish()
+	end, err := u.executeWithTools(ctx, call, session, transcript, tick)
+	if err != nil {
+		end = ending{outcome: state.Failed, err: errors.Annotate(err, "cannot start it")}
+	} else if secrets := session.Vault(); secrets != nil && end.outcome == state.Succeeded {
+		end = u.commitSecrets(ctx, secrets, end)
 	}
 	u.config.Metrics.observe(call.hook, end.outcome, transcript.end(end))
 }
 
-func (u *Uniter) spawn(call invocation, transcript *transcript) (*reaper.Group, *output, error) {
+func (u *Uniter) executeWithTools(ctx context.Context, call invocation, session *hooktool.Session, transcript *transcript, tick func(bool)) (ending, error) {
+	socket, stopTools, err := session.Listen(u.config.SocketsDir)
+	if err != nil {
+		return ending{}, err
+	}
+	defer stopTools()
+	group, output, err := u.spawn(call, u.environment(call, socket), transcript)
+	if err != nil {
+		return ending{}, err
+	}
+	defer output.finish()
+	defer group.Signal(syscall.SIGKILL)
+	return supervise(ctx, group, session.StatusSet(), tick), nil
+}
+
+func (u *Uniter) spawn(call invocation, environment []string, transcript *transcript) (*reaper.Group, *output, error) {
 	stdin, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, nil, err
@@ -49,19 +63,19 @@ func (u *Uniter) spawn(call invocation, transcript *transcript) (*reaper.Group, 
 	}
 	group, err := u.config.Reaper.Start(call.hooks.program(call.hook), os.ProcAttr{
 		Dir:   call.hooks.dir,
-		Env:   call.environment(u.config.Environment),
+		Env:   environment,
 		Files: []*os.File{stdin, stdout, stderr},
 	})
 	stdout.Close()
 	stderr.Close()
 	if err != nil {
 		output.finish()
-		return nil, nil, errors.Annotate(err, "cannot start it")
+		return nil, nil, err
 	}
 	return group, output, nil
 }
 
-func supervise(ctx context.Context, group *reaper.Group, tick func()) ending {
+func supervise(ctx context.Context, group *reaper.Group, statusSet <-chan struct{}, tick func(bool)) ending {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -69,7 +83,9 @@ func supervise(ctx context.Context, group *reaper.Group, tick func()) ending {
 		case status := <-group.Exited:
 			return judge(ctx, status)
 		case <-ticker.C:
-			tick()
+			tick(false)
+		case <-statusSet:
+			tick(true)
 		case <-ctx.Done():
 			select {
 			case status := <-group.Exited:

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/goleak"
 
+	"winddown.dev/winddown/internal/pebble"
 	"winddown.dev/winddown/internal/reaper"
 	"winddown.dev/winddown/state"
 )
@@ -27,10 +28,20 @@ func runScript(ctx context.Context, t *testing.T, script string, tick func(*tran
 	if err := os.WriteFile(filepath.Join(dir, "remove"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	u := &Uniter{config: Config{Reaper: children, Metrics: NewMetrics(prometheus.NewRegistry()), Environment: os.Environ()}}
-	call := invocation{unit: &state.Unit{}, hooks: hookSet{dir: dir}, hook: state.Remove, attempt: 1, reason: state.ReasonScaleDown}
+	keeper, _ := pebble.NewKeeper(pebble.Config{})
+	defer worker.Stop(keeper) //nolint:errcheck // Nor has a Keeper.
+	// A socket's path must be shorter than a test's own folder can be.
+	sockets, err := os.MkdirTemp("", "") //nolint:usetesting // As above.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(sockets)
+	u := &Uniter{world: &surroundings{}, config: Config{
+		Reaper: children, Pebble: keeper, Metrics: NewMetrics(prometheus.NewRegistry()), SocketsDir: sockets, Environment: os.Environ(),
+	}}
+	call := invocation{unit: &state.Unit{}, hooks: hookSet{dir: dir}, event: event{hook: state.Remove}, attempt: 1, reason: state.ReasonScaleDown}
 	transcript := newTranscript(call, slog.New(slog.NewTextHandler(log, nil)))
-	u.execute(ctx, call, transcript, func() { tick(transcript) })
+	u.execute(ctx, call, u.newSession(call, transcript), transcript, func(bool) { tick(transcript) })
 	return transcript, log.String()
 }
 

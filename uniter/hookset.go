@@ -25,7 +25,10 @@ const maxMessage = 1024
 type hookSet struct {
 	source state.HookSource
 	dir    string
-	files  map[string]bool
+	shape  state.Shape
+	// files has the names of the hooks, which in a charm lie in folders.
+	files map[string]bool
+	charm bool
 	// missing is true if the folder could not be read, so that no hook can be
 	// told from one that is absent.
 	missing          bool
@@ -39,38 +42,46 @@ func (h hookSet) handles(hook state.Hook) bool {
 func (h hookSet) program(hook state.Hook) string {
 	if h.files[hookfile.Dispatch] {
 		return filepath.Join(h.dir, hookfile.Dispatch)
+	} else if h.charm {
+		return filepath.Join(h.dir, dispatchPath(hook))
 	}
 	return filepath.Join(h.dir, string(hook))
 }
 
 // departureHooks returns the hooks that the unit would run if it left.
-func (h hookSet) departureHooks(unit *state.Unit) []state.Hook {
-	hooks := append([]state.Hook{state.PreTeardown}, state.StageTeardown.Hooks(unit.StorageNames())...)
+func (h hookSet) departureHooks() []state.Hook {
+	hooks := append([]state.Hook{state.PreTeardown}, state.StageTeardown.Hooks(h.shape)...)
 	return slices.DeleteFunc(hooks, func(hook state.Hook) bool { return !h.handles(hook) })
 }
 
 func (h hookSet) reportedBy(unit *state.Unit) bool {
 	status := unit.Status
 	return status.Hooks != nil && *status.Hooks == h.source && status.Problem == h.problem && status.Warning == h.warning &&
-		slices.Equal(status.DepartureHooks, h.departureHooks(unit))
+		slices.Equal(status.DepartureHooks, h.departureHooks())
 }
 
 // hookLoader finds the hooks that a unit pins.
 type hookLoader struct {
 	store *state.Store
 	dir   string
-	last  *hookSet
+	// containers are those of this pod that run under Pebble.
+	containers []string
+	last       *hookSet
 }
 
 // load fails only for a passing reason. A lasting one is the set's problem.
 func (l *hookLoader) load(ctx context.Context, unit *state.Unit) (hookSet, error) {
 	source := unit.Spec.Hooks
+	charm, shape := unit.Spec.Charm, state.Shape{Storage: unit.StorageNames(), Containers: l.containers}
 	// A revision cannot change, but a folder may be a mounted volume.
-	if l.last != nil && l.last.source == source && l.last.problem == "" && source.Path == "" {
-		return *l.last, nil
+	if last := l.last; last != nil && last.source == source && last.problem == "" && source.Path == "" && slices.Equal(last.shape.Storage, shape.Storage) {
+		return *last, nil
 	}
-	hooks := hookSet{source: source}
+	hooks := hookSet{source: source, shape: shape}
 	switch {
+	case charm != nil && source.Path != "":
+		hooks.shape.Peers = charm.Peers
+		hooks.inspectCharm(source.Path, filepath.Join(l.dir, "charm"))
 	case source.Revision != "":
 		dir := filepath.Join(l.dir, source.Revision)
 		switch err := l.fetch(ctx, unit, dir); {
@@ -80,11 +91,11 @@ func (l *hookLoader) load(ctx context.Context, unit *state.Unit) (hookSet, error
 			return hookSet{}, errors.Annotatef(err, "cannot read hook revision %q", source.Revision)
 		default:
 			// The provisioner has already passed on the ConfigMap's warnings.
-			hooks.inspect(dir, unit.StorageNames())
+			hooks.inspect(dir)
 			hooks.warning = ""
 		}
 	case source.Path != "":
-		hooks.inspect(source.Path, unit.StorageNames())
+		hooks.inspect(source.Path)
 	}
 	hooks.problem, hooks.warning = message(hooks.problem), message(hooks.warning)
 	l.last = &hooks
@@ -120,7 +131,7 @@ func (l *hookLoader) fetch(ctx context.Context, unit *state.Unit, dir string) er
 
 // inspect reads the folder, and checks what only the pod can: that each hook is
 // executable, and that the image has its interpreter.
-func (h *hookSet) inspect(dir string, storage []string) {
+func (h *hookSet) inspect(dir string) {
 	h.dir, h.files = dir, map[string]bool{}
 	files, err := readHeads(dir)
 	if err != nil {
@@ -128,33 +139,45 @@ func (h *hookSet) inspect(dir string, storage []string) {
 		return
 	}
 	var problems []string
-	warnings, err := hookfile.Check(files, storage)
+	warnings, err := hookfile.Check(files, h.shape)
 	if err != nil {
 		problems = append(problems, err.Error())
 	}
-	for _, name := range hookfile.Names(storage) {
+	for _, name := range hookfile.Names(files, h.shape) {
 		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); err != nil {
 			continue
 		}
 		h.files[name] = true
-		if _, err := exec.LookPath(path); err != nil {
-			problems = append(problems, fmt.Sprintf("%q is not an executable file: chmod +x it", path))
+		if endpoint, ok := state.Hook(name).Relation(); ok {
+			h.shape.Peers = []string{endpoint}
 		}
-		interpreters, _ := hookfile.Interpreters(files[name])
-		for _, interpreter := range interpreters {
-			if _, err := exec.LookPath(interpreter); err != nil {
-				problems = append(problems, fmt.Sprintf(
-					"%q needs %s, which the hook image lacks: change the hook's first line, or set spec.hooks.image", name, interpreter))
-			}
+		if why := whyNotRunnable(path); why != "" {
+			problems = append(problems, why)
 		}
 	}
 	h.problem, h.warning = strings.Join(problems, "; "), strings.Join(warnings, "; ")
 }
 
+// enough is as much of a file as it takes to judge it.
+const enough = 16 << 10
+
+func whyNotRunnable(path string) string {
+	if _, err := exec.LookPath(path); err != nil {
+		return fmt.Sprintf("%q is not an executable file: chmod +x it", path)
+	}
+	head, _ := hookfile.Head(path, enough)
+	interpreters, _ := hookfile.Interpreters(head)
+	for _, interpreter := range interpreters {
+		if _, err := exec.LookPath(interpreter); err != nil {
+			return fmt.Sprintf("%q needs %s, which the hook image lacks: change the hook's first line, or set spec.hooks.image", filepath.Base(path), interpreter)
+		}
+	}
+	return ""
+}
+
 // readHeads reads enough of each file in the folder to judge it.
 func readHeads(dir string) (state.HookFiles, error) {
-	const enough = 16 << 10
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err

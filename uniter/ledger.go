@@ -16,7 +16,12 @@ import (
 // errSuperseded means that this pod may no longer act as the unit.
 const errSuperseded = errors.ConstError("this pod no longer acts as the unit")
 
-const requestTimeout = 10 * time.Second
+const (
+	requestTimeout = 10 * time.Second
+	// lastChance is what a write of something that has already happened still gets
+	// when the agent is on its way out.
+	lastChance = 3 * time.Second
+)
 
 // ledger is the uniter's copy of its Unit. It takes versions only from replies,
 // never from the watch, which can lag behind the uniter's own writes.
@@ -88,7 +93,6 @@ func (l *ledger) amend(ctx context.Context, change func(*state.UnitStatus)) erro
 // insist amends until it succeeds. It records what has already happened, so it
 // keeps trying for a moment even after the context has ended.
 func (l *ledger) insist(ctx context.Context, change func(*state.UnitStatus)) error {
-	const lastChance = 3 * time.Second
 	var pause backoff
 	for ctx.Err() == nil {
 		err := l.amend(ctx, change)

@@ -3,40 +3,115 @@ package uniter
 import (
 	"slices"
 
+	"winddown.dev/winddown/internal/hooktool"
 	"winddown.dev/winddown/state"
 )
 
-// The functions in this file change a status. pre-teardown has a place of its own
-// there, because it comes and goes beside whatever stage the unit is in.
-
-// lastRun returns the unfinished run of the hook, or nil.
-func lastRun(status *state.UnitStatus, hook state.Hook) *state.HookRun {
-	run := status.Hook
-	if hook == state.PreTeardown && status.Check != nil {
-		run = status.Check.Hook
-	}
-	if run == nil || run.Name != hook {
-		return nil
-	}
-	return run
+// An event is a hook, and what it is about.
+type event struct {
+	lane    lane
+	hook    state.Hook
+	subject state.Subject
 }
 
-func setRun(status *state.UnitStatus, run state.HookRun) {
-	if run.Name != state.PreTeardown {
-		status.Hook = &run
-	} else if status.Check != nil {
-		status.Check.Hook = &run
+// A lane is a place in the status for one unfinished event. There are several,
+// so that an event which comes between the attempts at another does not erase it.
+type lane int
+
+const (
+	stageLane lane = iota
+	reactionLane
+	checkLane
+	actionLane
+	lanes
+)
+
+// slot returns where the lane's run is recorded.
+func (l lane) slot(status *state.UnitStatus) **state.HookRun {
+	switch {
+	case l == stageLane:
+		return &status.Hook
+	case l == reactionLane:
+		return &status.Reaction
+	case l == actionLane:
+		return &status.Action
+	case status.Check != nil:
+		return &status.Check.Hook
+	default:
+		return new(*state.HookRun) // The check has been withdrawn.
 	}
 }
 
-// finish notes that a hook never needs to run again in this stage.
-func finish(status *state.UnitStatus, hook state.Hook) {
-	if hook != state.PreTeardown {
-		if status.Hook = nil; !slices.Contains(status.Finished, hook) {
-			status.Finished = append(status.Finished, hook)
+// lastRun returns the unfinished run of the event, or nil.
+func lastRun(status *state.UnitStatus, e event) *state.HookRun {
+	if run := *e.lane.slot(status); run != nil && run.Name == e.hook {
+		return run
+	}
+	return nil
+}
+
+// finish notes that an event needs no more attempts. It is safe to repeat.
+func finish(status *state.UnitStatus, e event) {
+	*e.lane.slot(status) = nil
+	switch _, perPeer := e.hook.Is(state.RelationDeparted); {
+	case e.lane == checkLane && status.Check != nil:
+		status.Check.Passed = true
+	case e.lane == stageLane && !perPeer && !slices.Contains(status.Finished, e.hook):
+		status.Finished = append(status.Finished, e.hook)
+	}
+	markSeen(status, e)
+}
+
+// markSeen takes away the event's cause.
+func markSeen(status *state.UnitStatus, e event) {
+	seen, version := &status.Seen, e.subject.Version
+	if endpoint, ok := e.hook.Relation(); ok {
+		status.Relations = hooktool.With(status.Relations, endpoint, relationAfter(status.Relations[endpoint], e, endpoint))
+	}
+	if name, ok := e.hook.Container(); ok {
+		container := seen.Pebble[name]
+		if e.hook == state.PebbleReady.Of(name) {
+			container.Boot = version
+		} else {
+			container.Notice = version
 		}
-	} else if status.Check != nil {
-		status.Check.Hook, status.Check.Passed = nil, true
+		seen.Pebble = hooktool.With(seen.Pebble, name, container)
+	}
+	switch {
+	case e.hook == state.ConfigChanged:
+		seen.Config = version
+	case e.hook == state.LeaderElected:
+		seen.LeaderTerm = version
+	case e.hook.IsSecret() && !slices.Contains(seen.Secrets, e.secret()):
+		seen.Secrets = append(seen.Secrets, e.secret())
+	}
+}
+
+func (e event) secret() state.SeenSecret {
+	return state.SeenSecret{Hook: e.hook, ID: e.subject.ID, Version: e.subject.Version}
+}
+
+func relationAfter(relation state.Relation, e event, endpoint string) state.Relation {
+	member := state.Member{Peer: e.subject.Peer, Version: e.subject.Version}
+	switch {
+	case e.hook == state.RelationCreated.Of(endpoint):
+		relation.Created = true
+	case member.UID == "":
+		relation.SharedVersion = member.Version
+	default:
+		relation.Members = slices.DeleteFunc(slices.Clone(relation.Members), func(m state.Member) bool { return m.Peer == member.Peer })
+		if e.hook != state.RelationDeparted.Of(endpoint) {
+			relation.Members = append(relation.Members, member)
+			slices.SortFunc(relation.Members, func(a, b state.Member) int { return int(a.Ordinal - b.Ordinal) })
+		}
+	}
+	return relation
+}
+
+// endAction records an action's result, unless it has one. An action is never retried.
+func endAction(status *state.UnitStatus, result state.ActionResult) {
+	if status.Action = nil; status.Result(result.ID) == nil {
+		status.Results = append(status.Results, result)
 	}
 }
 
@@ -44,15 +119,21 @@ func finish(status *state.UnitStatus, hook state.Hook) {
 // has moved on since.
 func resolveHook(status state.UnitStatus, resolution *state.Resolution) state.UnitStatus {
 	status.Resolved = resolution.ID
-	run, attempt := lastRun(&status, resolution.Hook), resolution.Attempt()
-	switch {
+	e, attempt := event{hook: resolution.Hook}, resolution.Attempt()
+	for e.lane < lanes-1 && lastRun(&status, e) == nil {
+		e.lane++
+	}
+	switch run := lastRun(&status, e); {
 	case run == nil || status.Stage != resolution.Stage:
 		attempt.Error = "the unit had already moved on"
 	case !resolution.Skip:
 		run.RetryAt = nil
+	case e.lane == actionLane:
+		endAction(&status, state.ActionResult{ID: run.Subject.ID, Failure: message("it was cut short by " + resolution.By)})
 	default:
-		if finish(&status, resolution.Hook); status.Stage == state.StageTeardown {
-			status.Skipped = append(status.Skipped, resolution.Hook)
+		e.subject = run.Subject
+		if finish(&status, e); status.Stage == state.StageTeardown && e.lane == stageLane && !slices.Contains(status.Skipped, e.hook) {
+			status.Skipped = append(status.Skipped, e.hook)
 		}
 	}
 	status.History.Record(attempt)
@@ -90,5 +171,5 @@ func preempts(newer *state.Unit, call invocation) bool {
 	resolution := newer.PendingResolution()
 	skipped := resolution != nil && resolution.ID != call.unit.Status.Resolved &&
 		resolution.Skip && resolution.Hook == call.hook && resolution.Stage == call.unit.Status.Stage
-	return skipped || call.hook == state.PreTeardown && checkID(newer.Spec.Check) != checkID(call.unit.Spec.Check)
+	return skipped || call.lane == checkLane && checkID(newer.Spec.Check) != checkID(call.unit.Spec.Check)
 }

@@ -5,6 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"winddown.dev/winddown/internal/pebble"
+	"winddown.dev/winddown/internal/vault"
 	"winddown.dev/winddown/state"
 )
 
@@ -15,7 +19,7 @@ type (
 	// record stores a new status.
 	record struct{ status state.UnitStatus }
 	// run runs a hook.
-	run struct{ hook state.Hook }
+	run struct{ event }
 	// await does nothing until something changes, or until the time if it is set.
 	await struct{ until time.Time }
 )
@@ -31,6 +35,17 @@ type situation struct {
 	// refusedAt is when the kubelet was first told that the unit is dying.
 	refusedAt time.Time
 	now       time.Time
+	address   string
+
+	// peers holds the version of the data of each peer that is in each relation.
+	peers   map[string]map[state.Peer]string
+	shared  state.Shared
+	pebbles []pebble.Sighting
+
+	secrets      []vault.Event
+	secretsKnown bool
+	// secretsChange is when time alone will next add to the secrets' events.
+	secretsChange time.Time
 }
 
 // recheckHooks is how often hooks that cannot be run are looked at again.
@@ -38,7 +53,9 @@ const recheckHooks = 5 * time.Second
 
 // resolve returns the unit's next step. It does no I/O.
 func resolve(s situation) step {
-	status := *s.unit.Status.DeepCopy()
+	stored := &s.unit.Status
+	s.unit = s.unit.DeepCopy()
+	status := s.unit.Status
 	dying := s.unit.Spec.Life != state.Alive
 
 	switch {
@@ -48,10 +65,14 @@ func resolve(s situation) step {
 		status.Enter(state.StageIdle)
 		return record{status}
 	case !s.hooks.reportedBy(s.unit):
-		status.DepartureHooks = s.hooks.departureHooks(s.unit)
+		status.DepartureHooks = s.hooks.departureHooks()
 		return record{switchHooks(status, s.hooks)}
 	case s.unit.PendingResolution() != nil:
 		return record{resolveHook(status, s.unit.PendingResolution())}
+	case s.unit.Busy():
+		// It ended with the last agent, and the leadership cannot move until that is known.
+		status.History.Close()
+		return record{status}
 	case checkID(s.unit.Spec.Check) != answerID(status.Check):
 		return record{openCheck(status, s.unit.Spec.Check)}
 	case s.hooks.missing, dying && s.hooks.problem != "":
@@ -61,41 +82,80 @@ func resolve(s situation) step {
 		return await{s.now.Add(recheckHooks)}
 	case dying && status.Stage != state.StageTeardown:
 		return drain(s, status)
-	case status.Check != nil && !status.Check.Passed && !s.hooks.handles(state.PreTeardown):
-		finish(&status, state.PreTeardown)
-		return record{status}
 	}
 
-	hook, pending := nextHook(s.unit, s.hooks)
-	if !pending && status.Stage != state.StageIdle && !status.TeardownComplete {
-		return record{endStage(status)}
+	s.tidy()
+	if _, pending := s.nextEvent(); !pending && status.Stage != state.StageIdle {
+		s.unit.Status = endStage(s.unit.Status)
+		s.tidy()
 	}
-	// pre-teardown comes second, so that it holds up no other hook. It does run
-	// while another waits for its retry, or a broken start-up could never leave.
-	var candidates []state.Hook
-	if pending {
-		candidates = append(candidates, hook)
-	}
-	if status.Check != nil && !status.Check.Passed {
-		candidates = append(candidates, state.PreTeardown)
+	candidates := s.candidates()
+	if !equality.Semantic.DeepEqual(&s.unit.Status, stored) {
+		return record{s.unit.Status}
 	}
 	return firstDue(s, candidates)
 }
 
-// firstDue runs the first hook that is not waiting for a retry, or else waits.
-func firstDue(s situation, candidates []state.Hook) step {
-	var wake time.Time
-	if s.hooks.problem != "" {
-		wake = s.now.Add(recheckHooks)
+// candidates returns the events that may run, most pressing first. It notes in the
+// status a Pebble that holds one back.
+func (s *situation) candidates() (candidates []event) {
+	status := &s.unit.Status
+	status.AwaitedPebble = ""
+	consider := func(e event) {
+		if container := s.awaitedPebble(e); container != "" {
+			status.AwaitedPebble = container
+		} else {
+			candidates = append(candidates, e)
+		}
 	}
-	for _, hook := range candidates {
-		last := lastRun(&s.unit.Status, hook)
+	if e, ok := s.nextEvent(); ok {
+		consider(e)
+	}
+	// pre-teardown comes second, so that it holds up no other hook. It does run
+	// while another waits for its retry, or a broken start-up could never leave.
+	if status.Check != nil && !status.Check.Passed {
+		consider(event{lane: checkLane, hook: state.PreTeardown})
+	}
+	// Someone waits for an action, and may be using it to mend what is stuck. Only
+	// a start-up hook that is due comes before it.
+	if e, ok := s.nextAction(); ok && (status.Stage == state.StageSetup || status.Stage == state.StageRestart) {
+		return append(candidates, e)
+	} else if ok {
+		return slices.Insert(candidates, 0, e)
+	}
+	return candidates
+}
+
+// awaitedPebble names a container that the event must wait for. A unit that is
+// leaving does not wait for one that has never run, and perhaps never can.
+func (s *situation) awaitedPebble(e event) string {
+	leaving := e.lane == checkLane || s.unit.Spec.Life != state.Alive
+	for _, container := range s.pebbles {
+		_, answered := s.unit.Status.Seen.Pebble[container.Container]
+		if container.Boot == "" && (!leaving || answered || s.unit.Spec.Adopted) {
+			return container.Container
+		}
+	}
+	return ""
+}
+
+// firstDue runs the first hook that is not waiting for a retry, or else waits.
+func firstDue(s situation, candidates []event) step {
+	wake := s.secretsChange
+	sooner := func(at time.Time) {
+		if wake.IsZero() || at.Before(wake) {
+			wake = at
+		}
+	}
+	if s.hooks.problem != "" {
+		sooner(s.now.Add(recheckHooks))
+	}
+	for _, e := range candidates {
+		last := lastRun(&s.unit.Status, e)
 		if last == nil || last.RetryAt == nil || !s.now.Before(last.RetryAt.Time) {
-			return run{hook}
+			return run{e}
 		}
-		if wake.IsZero() || last.RetryAt.Time.Before(wake) {
-			wake = last.RetryAt.Time
-		}
+		sooner(last.RetryAt.Time)
 	}
 	return await{wake}
 }
@@ -110,16 +170,17 @@ func switchHooks(status state.UnitStatus, hooks hookSet) state.UnitStatus {
 		case state.StageRestart:
 			status.Enter(state.StageRestart)
 		default:
-			status.Hook = status.Hook.Forgiven()
+			status.Hook, status.Reaction = status.Hook.Forgiven(), status.Reaction.Forgiven()
 		}
 	}
 	status.Hooks, status.Problem, status.Warning = &hooks.source, hooks.problem, hooks.warning
 	return status
 }
 
-// drain holds the teardown back until clients have had time to move away.
+// drain holds the teardown back until clients have had time to move away, and the
+// leadership has.
 func drain(s situation, status state.UnitStatus) step {
-	if s.refusedAt.IsZero() {
+	if s.refusedAt.IsZero() || s.unit.Spec.Teardown.Handover {
 		return await{}
 	}
 	if drained := s.refusedAt.Add(s.unit.Spec.Teardown.DrainDelay.Duration); s.now.Before(drained) {
@@ -127,19 +188,6 @@ func drain(s situation, status state.UnitStatus) step {
 	}
 	status.Enter(state.StageTeardown)
 	return record{status}
-}
-
-// nextHook returns the first hook that exists, after the last that finished.
-func nextHook(unit *state.Unit, hooks hookSet) (next state.Hook, ok bool) {
-	for _, hook := range slices.Backward(unit.Status.Stage.Hooks(unit.StorageNames())) {
-		if slices.Contains(unit.Status.Finished, hook) {
-			break
-		}
-		if hooks.handles(hook) {
-			next, ok = hook, true
-		}
-	}
-	return next, ok
 }
 
 func endStage(status state.UnitStatus) state.UnitStatus {

@@ -14,7 +14,7 @@ var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // admitted returns a new unit with one volume, whose pod has just passed the gate.
 func admitted(t *testing.T, files ...string) *situation {
-	s := &situation{now: noon, hooks: hookSet{source: state.HookSource{Revision: "a"}, files: map[string]bool{}}}
+	s := &situation{now: noon, hooks: hookSet{source: state.HookSource{Revision: "a"}, files: map[string]bool{}, shape: state.Shape{Storage: []string{"data"}}}}
 	for _, file := range files {
 		s.hooks.files[file] = true
 	}
@@ -40,8 +40,10 @@ func (s *situation) requireRuns(t *testing.T, want ...state.Hook) await {
 		case record:
 			s.unit.Status = step.status
 		case run:
-			ran = append(ran, step.hook)
-			finish(&s.unit.Status, step.hook)
+			ran = append(ran, describe(step.event))
+			if finish(&s.unit.Status, step.event); step.lane == actionLane {
+				endAction(&s.unit.Status, state.ActionResult{ID: step.subject.ID})
+			}
 		case await:
 			if !slices.Equal(ran, want) {
 				t.Fatalf("ran %q, want %q", ran, want)
@@ -54,7 +56,25 @@ func (s *situation) requireRuns(t *testing.T, want ...state.Hook) await {
 }
 
 func (s *situation) fail(hook state.Hook, retryAt time.Time) {
-	setRun(&s.unit.Status, state.HookRun{Name: hook, Attempt: 1, Failures: 1, Error: "exit status 1", RetryAt: &metav1.MicroTime{Time: retryAt}})
+	e := event{hook: hook}
+	if hook == state.PreTeardown {
+		e.lane = checkLane
+	}
+	s.failEvent(e, retryAt)
+}
+
+func (s *situation) failEvent(e event, retryAt time.Time) {
+	*e.lane.slot(&s.unit.Status) = &state.HookRun{
+		Name: e.hook, Subject: e.subject, Attempt: 1, Failures: 1, Error: "exit status 1", RetryAt: &metav1.MicroTime{Time: retryAt},
+	}
+}
+
+// describe writes "peers-relation-joined(b)", where b is the peer's UID.
+func describe(e event) state.Hook {
+	if about := string(e.subject.Peer.UID) + e.subject.Name; about != "" {
+		return e.hook + state.Hook("("+about+")")
+	}
+	return e.hook
 }
 
 func TestWholeLife(t *testing.T) {

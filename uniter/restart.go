@@ -33,30 +33,56 @@ func StopForRestart(ctx context.Context, config Config, unit *state.Unit) error 
 	if unit.Spec.Life != state.Alive || unit.Status.Stage == state.StageSetup {
 		return nil
 	}
-	// If only this container restarts, no gate tells it to run "start" again.
-	_ = briefly(func(ctx context.Context) error {
-		return u.ledger.amend(ctx, func(status *state.UnitStatus) { status.Enter(state.StageRestart) })
-	})
-
-	call := invocation{unit: unit, hook: state.Stop, attempt: 1, reason: state.ReasonRestart}
-	err = briefly(func(ctx context.Context) (err error) {
+	call := invocation{event: event{hook: state.Stop}, attempt: 1, reason: state.ReasonRestart}
+	loadErr := briefly(func(ctx context.Context) (err error) {
 		call.hooks, err = u.hooks.load(ctx, unit)
 		return err
 	})
-	if err != nil || !call.hooks.handles(state.Stop) {
-		return err
+	transcript, stops := newTranscript(call, config.Log), loadErr == nil && call.hooks.handles(state.Stop)
+	// If only this container restarts, no gate tells it to run "start" again.
+	err = briefly(func(ctx context.Context) error {
+		return u.ledger.amend(ctx, func(status *state.UnitStatus) {
+			if status.Enter(state.StageRestart); stops {
+				status.History.Record(transcript.attempt())
+			}
+		})
+	})
+	if !stops {
+		return loadErr
 	}
+	if call.unit = u.ledger.unit.DeepCopy(); err != nil {
+		// Nothing keeps the leadership from moving under a hook that is not recorded.
+		call.unit.Spec.LeaderTerm = 0
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	hasPeers := len(call.hooks.shape.Peers) > 0
+	u.world.follow(ctx, hasPeers, "")
 	err = briefly(func(ctx context.Context) (err error) {
 		call.roster, err = u.roster(ctx)
+		for err == nil && hasPeers && !u.world.knowsPeers() {
+			select {
+			case <-ctx.Done():
+				err = ctx.Err()
+			case <-u.world.changed:
+			}
+		}
 		return err
 	})
 	if err != nil {
-		config.Log.Warn("stop will not be told the planned units or survivors: " + err.Error())
+		config.Log.Warn("stop will not be told of the other units: " + err.Error())
+		call.unit.Spec.LeaderTerm = 0
 	}
-	transcript := newTranscript(call, config.Log)
-	u.execute(ctx, call, transcript, func() {})
+
+	session := u.newSession(call, transcript)
+	u.execute(ctx, call, session, transcript, func(bool) {})
 	_ = briefly(func(ctx context.Context) error {
-		return u.ledger.amend(ctx, func(status *state.UnitStatus) { status.History.Record(transcript.attempt()) })
+		return u.ledger.amend(ctx, func(status *state.UnitStatus) {
+			status.History.Record(transcript.attempt())
+			if session.ApplyStatus(status); transcript.attempt().Outcome == state.Succeeded {
+				session.ApplyWrites(status)
+			}
+		})
 	})
 	return nil
 }

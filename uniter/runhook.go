@@ -3,12 +3,13 @@ package uniter
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"time"
 
-	"github.com/juju/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"winddown.dev/winddown/internal/hooktool"
 	"winddown.dev/winddown/state"
 )
 
@@ -17,37 +18,31 @@ import (
 const progressRate = 16 << 10
 
 // runHook records that the hook has started, runs it, and records how it ended.
-// The first write is a compare-and-swap, so no hook starts from a stale view.
-func (u *Uniter) runHook(ctx context.Context, hooks hookSet, hook state.Hook) error {
-	call := invocation{unit: u.ledger.unit, hooks: hooks, hook: hook}
-	switch spec := call.unit.Spec; {
-	case spec.Teardown != nil:
-		call.reason, call.roster = spec.Teardown.Reason, spec.Teardown.Roster
-	case hook == state.PreTeardown:
-		call.reason, call.roster = spec.Check.Reason, spec.Check.Roster
-	default:
-		var err error
-		if call.roster, err = u.roster(ctx); err != nil {
-			return err
-		}
+// The first write is a compare-and-swap, so no hook starts from a stale view, and
+// the leadership that it starts with lasts until the second.
+func (u *Uniter) runHook(ctx context.Context, hooks hookSet, e event) error {
+	call, err := u.prepare(ctx, hooks, e)
+	if err != nil {
+		return err
 	}
-
-	status := *call.unit.Status.DeepCopy()
-	current := nextRun(lastRun(&status, hook), hook)
+	current := nextRun(lastRun(&call.unit.Status, e), e)
 	call.attempt = current.Attempt
 	transcript := newTranscript(call, u.config.Log)
+	session := u.newSession(call, transcript)
 	note := func(status *state.UnitStatus) {
 		current.LastOutput = cmp.Or(transcript.lastLine(), current.LastOutput)
-		setRun(status, current)
+		*e.lane.slot(status) = new(current)
 		status.History.Record(transcript.attempt())
+		session.ApplyStatus(status)
 	}
-	note(&status)
-	if err := u.ledger.swap(ctx, status); err != nil {
+	status := call.unit.Status.DeepCopy()
+	note(status)
+	if err := u.ledger.swap(ctx, *status); err != nil {
 		return err
 	}
 
 	running, stop := u.untilPreempted(ctx, call)
-	u.execute(running, call, transcript, u.reporter(ctx, transcript, note))
+	u.execute(running, call, session, transcript, u.reporter(ctx, transcript, note))
 	stop()
 
 	ended := transcript.attempt()
@@ -58,35 +53,75 @@ func (u *Uniter) runHook(ctx context.Context, hooks hookSet, hook state.Hook) er
 	}
 	return u.ledger.insist(ctx, func(status *state.UnitStatus) {
 		if note(status); ended.Outcome == state.Succeeded {
-			finish(status, hook)
+			session.ApplyWrites(status)
+			finish(status, e)
+		}
+		if result := session.Result(); e.lane == actionLane && ended.Outcome != state.Interrupted {
+			result.Failure = cmp.Or(result.Failure, ended.Error)
+			endAction(status, result)
 		}
 	})
 }
 
+// prepare gathers what the hook is told, and readies the workload for it.
+func (u *Uniter) prepare(ctx context.Context, hooks hookSet, e event) (call invocation, err error) {
+	call = invocation{event: e, unit: u.ledger.unit, hooks: hooks}
+	spec := &call.unit.Spec
+	// A leader reads the Application in any case, for what the last one wrote.
+	if spec.Teardown == nil && e.lane != checkLane || call.unit.Leads() {
+		if call.roster, err = u.roster(ctx); err != nil {
+			return call, err
+		}
+	}
+	switch {
+	case spec.Teardown != nil:
+		call.reason, call.roster = spec.Teardown.Reason, spec.Teardown.Roster
+		if err := u.config.Pebble.Restrain(ctx); err != nil && ctx.Err() == nil {
+			// This is no reason to keep the data from being handed over.
+			u.config.Log.Warn(err.Error())
+		}
+	case e.lane == checkLane:
+		call.reason, call.roster = spec.Check.Reason, spec.Check.Roster
+	}
+	return call, ctx.Err()
+}
+
+func (u *Uniter) newSession(call invocation, transcript *transcript) *hooktool.Session {
+	return hooktool.NewSession(hooktool.Call{
+		Unit: call.unit, Hook: call.hook, Subject: call.subject, Peers: call.hooks.shape.Peers,
+		Network: u.config.Network, World: u.world, Log: transcript.say,
+	})
+}
+
 // nextRun keeps the last attempt's last line until this one prints its own.
-func nextRun(last *state.HookRun, hook state.Hook) state.HookRun {
-	next := state.HookRun{Name: hook, Attempt: 1, StartedAt: metav1.Now()}
+func nextRun(last *state.HookRun, e event) state.HookRun {
+	next := state.HookRun{Name: e.hook, Subject: e.subject, Attempt: 1, StartedAt: metav1.Now()}
 	if last != nil {
 		next.Attempt, next.Failures, next.LastOutput = last.Attempt+1, last.Failures, last.LastOutput
 	}
 	return next
 }
 
-// reporter returns a function that records new output, when it is time to.
-func (u *Uniter) reporter(ctx context.Context, transcript *transcript, note func(*state.UnitStatus)) func() {
-	var reported int64
-	var due time.Time
-	return func() {
+// reporter returns a function that records new output, or a new status, when it is
+// time to.
+func (u *Uniter) reporter(ctx context.Context, transcript *transcript, note func(*state.UnitStatus)) func(statusSet bool) {
+	var (
+		reported int64
+		unsent   bool
+		due      time.Time
+	)
+	return func(statusSet bool) {
 		printed := transcript.printed()
-		if printed == reported || time.Now().Before(due) {
+		if unsent = unsent || statusSet; printed == reported && !unsent || time.Now().Before(due) {
 			return
 		}
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
 		if u.ledger.amend(ctx, note) == nil {
-			reported = printed
+			reported, unsent = printed, false
 		}
-		due = time.Now().Add(time.Duration(u.ledger.unit.Status.History.EncodedSize()) * time.Second / progressRate)
+		encoded, _ := json.Marshal(u.ledger.unit.Status) // It came as JSON.
+		due = time.Now().Add(time.Duration(len(encoded)+len(u.ledger.unit.Spec.Config)) * time.Second / progressRate)
 	}
 }
 
@@ -109,14 +144,11 @@ func (u *Uniter) untilPreempted(ctx context.Context, call invocation) (context.C
 // roster reads who stays and who leaves, for an alive unit's hook. Keeping it in
 // every Unit instead would cost a write to each whenever one came or went.
 func (u *Uniter) roster(ctx context.Context) (state.Roster, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	unit := u.ledger.unit
-	application, err := u.config.Store.Applications(unit.Namespace).Get(ctx, unit.Spec.Application)
+	application, err := u.world.Application(ctx)
 	if apierrors.IsNotFound(err) {
 		return state.Roster{}, nil
 	} else if err != nil {
-		return state.Roster{}, errors.Annotate(err, "cannot read the Application")
+		return state.Roster{}, err
 	}
 	return application.Status.Roster, nil
 }

@@ -2,8 +2,10 @@ package uniter
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,10 +49,17 @@ type transcript struct {
 
 func newTranscript(call invocation, log *slog.Logger) *transcript {
 	id := strings.ToLower(rand.Text()[:10])
+	if call.lane == actionLane {
+		id = call.subject.ID // It runs once, and whoever asked for it follows its output.
+	}
+	if call.remote() != "" {
+		log = log.With("remote", call.remote())
+	}
 	return &transcript{
 		log: log.With("hook", call.hook, "attempt", call.attempt, "run", id),
 		record: state.Attempt{
-			ID: id, Hook: call.hook, Number: call.attempt, Reason: call.reason, Outcome: state.Running, StartedAt: metav1.NowMicro(),
+			ID: id, Hook: call.hook, Number: call.attempt, Remote: call.remote(),
+			Reason: call.reason, Outcome: state.Running, StartedAt: metav1.NowMicro(),
 		},
 	}
 }
@@ -105,7 +114,26 @@ func (t *transcript) endLine(s stream) {
 	} else {
 		t.log.Warn(line, "stream", "stderr")
 	}
+	t.keep(s, line)
+}
 
+// say takes a message from a hook tool, and is safe to call beside write. The
+// history has no room for what is only for debugging.
+func (t *transcript) say(level slog.Level, text string) {
+	s := stdout
+	if level >= slog.LevelWarn {
+		s = stderr
+	}
+	for whole := range strings.Lines(text) {
+		for line := range slices.Chunk(bytes.TrimRight([]byte(whole), " \t\r\n"), maxLine) {
+			if t.log.Log(context.Background(), level, string(line), "stream", "log"); level >= slog.LevelInfo {
+				t.keep(s, string(line))
+			}
+		}
+	}
+}
+
+func (t *transcript) keep(s stream, line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.tail = append(t.tail, state.Chunk{Milliseconds: time.Since(t.record.StartedAt.Time).Milliseconds(), Stderr: s == stderr, Text: line})

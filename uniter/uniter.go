@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"winddown.dev/winddown/internal/hooktool"
+	"winddown.dev/winddown/internal/pebble"
 	"winddown.dev/winddown/internal/reaper"
 	"winddown.dev/winddown/lifeflag"
 	"winddown.dev/winddown/state"
@@ -23,17 +25,20 @@ type Config struct {
 	Watcher *lifeflag.Watcher
 	Probe   *Probe
 	Reaper  *reaper.Reaper
+	Pebble  *pebble.Keeper
 	Metrics *Metrics
 	Log     *slog.Logger
-	// HooksDir is where hook revisions are unpacked.
-	HooksDir string
+	// HooksDir is where hook revisions are unpacked, ToolsDir where the hook tools
+	// are, and SocketsDir where they are served.
+	HooksDir, ToolsDir, SocketsDir string
+	Network                        hooktool.Network
 	// Environment is what hooks inherit.
 	Environment []string
 }
 
 func (c Config) validate() error {
-	if c.Pod == "" || c.HooksDir == "" || c.Store == nil || c.Watcher == nil ||
-		c.Probe == nil || c.Reaper == nil || c.Metrics == nil || c.Log == nil {
+	if c.Pod == "" || c.HooksDir == "" || c.ToolsDir == "" || c.SocketsDir == "" || c.Store == nil || c.Watcher == nil ||
+		c.Probe == nil || c.Reaper == nil || c.Pebble == nil || c.Metrics == nil || c.Log == nil {
 		return errors.NotValidf("an incomplete uniter configuration")
 	}
 	return nil
@@ -46,6 +51,7 @@ type Uniter struct {
 	config Config
 	ledger ledger
 	hooks  hookLoader
+	world  *surroundings
 }
 
 // New starts a Uniter for the unit.
@@ -62,10 +68,15 @@ func newUniter(config Config, unit *state.Unit) (*Uniter, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
+	var containers []string
+	for _, sighting := range config.Pebble.Sightings() {
+		containers = append(containers, sighting.Container)
+	}
 	return &Uniter{
 		config: config,
 		ledger: ledger{units: config.Store.Units(unit.Namespace), pod: config.Pod, unit: unit, log: config.Log},
-		hooks:  hookLoader{store: config.Store, dir: config.HooksDir},
+		hooks:  hookLoader{store: config.Store, dir: config.HooksDir, containers: containers},
+		world:  newSurroundings(config, unit),
 	}, nil
 }
 
@@ -103,12 +114,16 @@ func (u *Uniter) step(ctx context.Context) error {
 		return err
 	}
 
-	switch step := resolve(situation{u.ledger.unit, hooks, refusedAt, time.Now()}).(type) {
+	var next step = await{}
+	if s, whole := u.observe(ctx, hooks); whole {
+		s.refusedAt = refusedAt
+		next = resolve(s)
+	}
+	switch step := next.(type) {
 	case record:
-		u.announce(step.status)
-		return u.ledger.swap(ctx, step.status)
+		return u.record(ctx, step.status)
 	case run:
-		return u.runHook(ctx, hooks, step.hook)
+		return u.runHook(ctx, hooks, step.event)
 	case await:
 		var due <-chan time.Time
 		if !step.until.IsZero() {
@@ -118,10 +133,34 @@ func (u *Uniter) step(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-sighting.Outdated:
 		case <-probeChanged:
+		case <-u.world.changed:
+		case <-u.config.Pebble.Changed():
 		case <-due:
 		}
 	}
 	return nil
+}
+
+// observe returns a situation that is not whole until the peers are known. Without
+// them, every one would seem to have departed.
+func (u *Uniter) observe(ctx context.Context, hooks hookSet) (s situation, whole bool) {
+	hasPeers := len(hooks.shape.Peers) > 0
+	u.world.follow(ctx, hasPeers, u.ledger.unit.Spec.Secret)
+	whole = !hasPeers || u.world.knowsPeers()
+	s = situation{unit: u.ledger.unit, hooks: hooks, now: time.Now(), address: u.config.Network.Address, pebbles: u.config.Pebble.Sightings()}
+	u.world.describe(&s)
+	return s, whole
+}
+
+func (u *Uniter) record(ctx context.Context, status state.UnitStatus) error {
+	if status.TeardownComplete {
+		if err := u.config.Pebble.Seal(); err != nil {
+			return err
+		}
+		u.discardSecrets(ctx)
+	}
+	u.announce(status)
+	return u.ledger.swap(ctx, status)
 }
 
 // announce logs what is new in a status.
@@ -132,6 +171,9 @@ func (u *Uniter) announce(next state.UnitStatus) {
 	}
 	if next.Warning != last.Warning && next.Warning != "" {
 		log.Warn(next.Warning)
+	}
+	if next.AwaitedPebble != last.AwaitedPebble && next.AwaitedPebble != "" {
+		log.Info("waiting for Pebble", "container", next.AwaitedPebble)
 	}
 	if r := u.ledger.unit.PendingResolution(); r != nil && next.Resolved == r.ID {
 		attempt := next.History.Attempts[len(next.History.Attempts)-1]

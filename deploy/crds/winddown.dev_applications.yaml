@@ -61,6 +61,56 @@ spec:
             default: {}
             description: ApplicationSpec is what the user asks for.
             properties:
+              actions:
+                additionalProperties:
+                  description: Action declares something that an operator can have
+                    a unit run.
+                  properties:
+                    description:
+                      type: string
+                    schema:
+                      description: Schema is the JSON Schema, draft 4, of the object
+                        of parameters.
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                description: Actions declares what "winddown run" can run, and with
+                  what parameters.
+                type: object
+              charm:
+                description: Charm is written by "winddown deploy".
+                properties:
+                  endpoints:
+                    description: Endpoints are its other endpoints, which answer as
+                      unrelated.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  name:
+                    type: string
+                  peers:
+                    description: Peers are the endpoints of its peer relations.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  resources:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Resources maps the name of each resource that was supplied to a file in
+                      the hook image.
+                    type: object
+                required:
+                - name
+                type: object
+              config:
+                additionalProperties:
+                  description: Value is any JSON value, as it was written.
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Config is what config-get returns, over the defaults
+                  of the options.
+                type: object
               hooks:
                 description: HooksSpec says where the hooks are, and what they run
                   in.
@@ -149,6 +199,13 @@ spec:
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
                     type: object
+                  secret:
+                    description: |-
+                      Secret names a Secret in which hooks keep what they give to secret-add. The
+                      pods' service account must be allowed to get, list, watch and patch it.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
+                    type: string
                 type: object
                 x-kubernetes-validations:
                 - message: 'hooks come from one place: set configMap or path, not
@@ -162,6 +219,41 @@ spec:
                 - Release
                 - Teardown
                 type: string
+              options:
+                additionalProperties:
+                  description: Option declares a config key.
+                  properties:
+                    default:
+                      description: Value is any JSON value, as it was written.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description:
+                      type: string
+                    type:
+                      description: OptionType is the type of a config key's values.
+                      enum:
+                      - string
+                      - int
+                      - float
+                      - boolean
+                      - secret
+                      type: string
+                  required:
+                  - type
+                  type: object
+                description: |-
+                  Options declares the config keys, with their types and defaults. Plain
+                  hooks that declare none accept any.
+                type: object
+              pebble:
+                description: |-
+                  Pebble names the containers to run under Pebble. Each one's command becomes
+                  a service of the container's name.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: set
               removal:
                 description: |-
                   Removal is written by remove-application. It applies to every unit, once
@@ -234,8 +326,16 @@ spec:
                     - Retain
                     - Delete
                     type: string
+                  waitForPeers:
+                    description: |-
+                      WaitForPeers keeps a dead unit's pod until every alive unit has run
+                      relation-departed for it.
+                    type: boolean
                 type: object
             type: object
+            x-kubernetes-validations:
+            - message: 'a charm''s hooks are in its image: set hooks.path'
+              rule: '!has(self.charm) || (has(self.hooks) && has(self.hooks.path))'
           status:
             default:
               observedGeneration: 0
@@ -310,6 +410,28 @@ spec:
                   HookRevision names the frozen copy of the hooks ConfigMap that alive units
                   follow.
                 type: string
+              leadership:
+                description: Leadership names the last unit to be chosen as the leader.
+                properties:
+                  ordinal:
+                    description: Ordinal is a pod's position in its StatefulSet.
+                    format: int32
+                    type: integer
+                  term:
+                    description: Term counts the choices.
+                    format: int64
+                    type: integer
+                  uid:
+                    description: |-
+                      UID is a type that holds unique ID values, including UUIDs.  Because we
+                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                      intent and helps make sure that UIDs and names do not get conflated.
+                    type: string
+                required:
+                - ordinal
+                - term
+                - uid
+                type: object
               observedGeneration:
                 format: int64
                 type: integer
@@ -341,6 +463,44 @@ spec:
               selector:
                 description: Selector selects the application's pods.
                 type: string
+              shared:
+                description: Shared is the copy that outlasts the leader.
+                properties:
+                  data:
+                    additionalProperties:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        Bag is the data that hooks store: a unit's or the application's in a peer
+                        relation, or a unit's private state.
+                      type: object
+                    description: Data holds the application's bag of each peer relation.
+                    type: object
+                  version:
+                    description: Version counts the changes. The copy with the highest
+                      is the current one.
+                    format: int64
+                    type: integer
+                  workload:
+                    description: Workload is what hooks have said of a unit, or of
+                      the application, with status-set.
+                    properties:
+                      message:
+                        maxLength: 2048
+                        type: string
+                      status:
+                        description: WorkloadStatus is a hook's word for how the workload
+                          is. It decides nothing.
+                        enum:
+                        - active
+                        - blocked
+                        - maintenance
+                        - waiting
+                        type: string
+                    type: object
+                required:
+                - version
+                type: object
               warnings:
                 description: |-
                   Warnings are doubts that stop nothing, such as a file that looks like a

@@ -164,6 +164,9 @@ spec:
                         reason:
                           description: Reason is what the hook was given as WINDDOWN_REASON.
                           type: string
+                        remote:
+                          description: Remote is the other unit, in a relation hook.
+                          type: string
                         startedAt:
                           format: date-time
                           type: string

@@ -68,6 +68,38 @@ spec:
               UnitSpec is what the provisioner has decided about a unit, and what operators
               have asked of it.
             properties:
+              actions:
+                description: Actions are written by operators, and run in this order.
+                items:
+                  description: ActionRequest asks a unit to run an action, once.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    by:
+                      maxLength: 256
+                      type: string
+                    id:
+                      description: ID is a UUID.
+                      maxLength: 36
+                      type: string
+                    name:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    params:
+                      description: Params is a JSON object, with the defaults filled
+                        in.
+                      maxLength: 16384
+                      type: string
+                  required:
+                  - at
+                  - id
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               adopted:
                 description: |-
                   Adopted marks a unit whose workload ran before it had this Unit. Its data
@@ -84,6 +116,34 @@ spec:
                 x-kubernetes-validations:
                 - message: cannot be changed
                   rule: self == oldSelf
+              charm:
+                description: Charm is set if the hooks are a charm's.
+                properties:
+                  endpoints:
+                    description: Endpoints are its other endpoints, which answer as
+                      unrelated.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  name:
+                    type: string
+                  peers:
+                    description: Peers are the endpoints of its peer relations.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  resources:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Resources maps the name of each resource that was supplied to a file in
+                      the hook image.
+                    type: object
+                required:
+                - name
+                type: object
               check:
                 description: Check is set while the unit is next to go, if it may
                   have a pre-teardown hook.
@@ -117,6 +177,13 @@ spec:
                 - id
                 - reason
                 type: object
+              config:
+                description: |-
+                  Config is what config-get returns: a JSON object with the defaults filled in, or
+                  nothing. It is kept as text so that the API server leaves its numbers alone.
+                type: string
+              deposed:
+                type: boolean
               destroy:
                 description: Destroy is written by an operator.
                 properties:
@@ -159,6 +226,12 @@ spec:
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
                 type: object
+              leaderTerm:
+                description: |-
+                  LeaderTerm is the last term for which the unit was made the application's
+                  leader. It is the leader until it is deposed.
+                format: int64
+                type: integer
               life:
                 description: Life is how far a unit is on its way out. It only moves
                   forward.
@@ -224,10 +297,21 @@ spec:
                 - id
                 - stage
                 type: object
+              secret:
+                description: Secret names the Secret that holds the secrets of the
+                  application's hooks.
+                type: string
               storage:
                 items:
                   description: Storage is one of a unit's volumes.
                   properties:
+                    block:
+                      description: Block is true of a raw device.
+                      type: boolean
+                    location:
+                      description: Location is where hooks find the volume, if their
+                        container has it.
+                      type: string
                     name:
                       description: Name is that of the volume claim template.
                       type: string
@@ -265,6 +349,10 @@ spec:
                       hooks are doing.
                     format: date-time
                     type: string
+                  handover:
+                    description: Handover is true while the teardown waits for the
+                      leadership to move.
+                    type: boolean
                   reason:
                     description: Reason says why a unit's workload is about to stop.
                     type: string
@@ -304,10 +392,87 @@ spec:
           status:
             description: UnitStatus is the agent's record of its progress.
             properties:
+              action:
+                description: Action is the action that is running.
+                properties:
+                  attempt:
+                    description: Attempt counts the times that the hook has been started,
+                      from 1.
+                    format: int32
+                    type: integer
+                  error:
+                    description: Error says how this attempt failed.
+                    maxLength: 2048
+                    type: string
+                  failures:
+                    description: Failures counts the attempts that failed. One that
+                      was cut short did not.
+                    format: int32
+                    type: integer
+                  lastOutput:
+                    description: LastOutput is the last line that the hook printed.
+                    maxLength: 2048
+                    type: string
+                  name:
+                    description: Hook is the name of an event in a unit's life, and
+                      of the file that handles it.
+                    type: string
+                  retryAt:
+                    description: RetryAt is when a failed hook runs again.
+                    format: date-time
+                    type: string
+                  startedAt:
+                    description: StartedAt is when this attempt began.
+                    format: date-time
+                    type: string
+                  subject:
+                    description: Subject is what a hook is about, beyond what its
+                      name says.
+                    properties:
+                      id:
+                        description: ID is that of a notice, a secret or an action.
+                        type: string
+                      name:
+                        description: Name is a notice's key, a check's name or a secret's
+                          label.
+                        type: string
+                      peer:
+                        description: Peer is the other unit, in a relation hook.
+                        properties:
+                          ordinal:
+                            description: Ordinal is a pod's position in its StatefulSet.
+                            format: int32
+                            type: integer
+                          uid:
+                            description: |-
+                              UID is a type that holds unique ID values, including UUIDs.  Because we
+                              don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                              intent and helps make sure that UIDs and names do not get conflated.
+                            type: string
+                        required:
+                        - ordinal
+                        - uid
+                        type: object
+                      version:
+                        description: Version is noted as seen when the hook has run.
+                        type: string
+                    type: object
+                required:
+                - attempt
+                - name
+                - startedAt
+                type: object
+              address:
+                description: Address is the pod's, if the unit has a peer relation.
+                type: string
               admitted:
                 description: Admitted is true once any pod has passed the gate as
                   this unit.
                 type: boolean
+              awaitedPebble:
+                description: AwaitedPebble names a container whose Pebble the next
+                  hook waits for.
+                type: string
               check:
                 description: CheckStatus is the agent's answer to a Check.
                 properties:
@@ -345,6 +510,39 @@ spec:
                         description: StartedAt is when this attempt began.
                         format: date-time
                         type: string
+                      subject:
+                        description: Subject is what a hook is about, beyond what
+                          its name says.
+                        properties:
+                          id:
+                            description: ID is that of a notice, a secret or an action.
+                            type: string
+                          name:
+                            description: Name is a notice's key, a check's name or
+                              a secret's label.
+                            type: string
+                          peer:
+                            description: Peer is the other unit, in a relation hook.
+                            properties:
+                              ordinal:
+                                description: Ordinal is a pod's position in its StatefulSet.
+                                format: int32
+                                type: integer
+                              uid:
+                                description: |-
+                                  UID is a type that holds unique ID values, including UUIDs.  Because we
+                                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                                  intent and helps make sure that UIDs and names do not get conflated.
+                                type: string
+                            required:
+                            - ordinal
+                            - uid
+                            type: object
+                          version:
+                            description: Version is noted as seen when the hook has
+                              run.
+                            type: string
+                        type: object
                     required:
                     - attempt
                     - name
@@ -443,6 +641,9 @@ spec:
                         reason:
                           description: Reason is what the hook was given as WINDDOWN_REASON.
                           type: string
+                        remote:
+                          description: Remote is the other unit, in a relation hook.
+                          type: string
                         startedAt:
                           format: date-time
                           type: string
@@ -461,8 +662,8 @@ spec:
                     type: integer
                 type: object
               hook:
-                description: Hook is the hook that is running, or that is due to run
-                  again.
+                description: Hook is the hook of this stage that is running, or that
+                  is due to run again.
                 properties:
                   attempt:
                     description: Attempt counts the times that the hook has been started,
@@ -494,6 +695,38 @@ spec:
                     description: StartedAt is when this attempt began.
                     format: date-time
                     type: string
+                  subject:
+                    description: Subject is what a hook is about, beyond what its
+                      name says.
+                    properties:
+                      id:
+                        description: ID is that of a notice, a secret or an action.
+                        type: string
+                      name:
+                        description: Name is a notice's key, a check's name or a secret's
+                          label.
+                        type: string
+                      peer:
+                        description: Peer is the other unit, in a relation hook.
+                        properties:
+                          ordinal:
+                            description: Ordinal is a pod's position in its StatefulSet.
+                            format: int32
+                            type: integer
+                          uid:
+                            description: |-
+                              UID is a type that holds unique ID values, including UUIDs.  Because we
+                              don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                              intent and helps make sure that UIDs and names do not get conflated.
+                            type: string
+                        required:
+                        - ordinal
+                        - uid
+                        type: object
+                      version:
+                        description: Version is noted as seen when the hook has run.
+                        type: string
+                    type: object
                 required:
                 - attempt
                 - name
@@ -510,19 +743,279 @@ spec:
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
                 type: object
+              left:
+                description: |-
+                  Left is true once the teardown has reached relation-departed, which the
+                  unit's peers then run too.
+                type: boolean
               pod:
                 description: Pod is the last pod to be admitted. Only its agent runs
                   hooks.
                 type: string
+              ports:
+                items:
+                  description: Port is a range of ports that hooks have opened.
+                  properties:
+                    endpoint:
+                      description: Endpoint is the one endpoint that the range was
+                        opened for, if not for all.
+                      type: string
+                    from:
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    protocol:
+                      enum:
+                      - tcp
+                      - udp
+                      - icmp
+                      type: string
+                    to:
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                  required:
+                  - protocol
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               problem:
                 description: Problem says why the hooks cannot be run as they are.
                 maxLength: 2048
                 type: string
+              reaction:
+                description: |-
+                  Reaction is as Hook, for a hook that answers a change: of the config, the
+                  leadership, a peer, a container or a secret.
+                properties:
+                  attempt:
+                    description: Attempt counts the times that the hook has been started,
+                      from 1.
+                    format: int32
+                    type: integer
+                  error:
+                    description: Error says how this attempt failed.
+                    maxLength: 2048
+                    type: string
+                  failures:
+                    description: Failures counts the attempts that failed. One that
+                      was cut short did not.
+                    format: int32
+                    type: integer
+                  lastOutput:
+                    description: LastOutput is the last line that the hook printed.
+                    maxLength: 2048
+                    type: string
+                  name:
+                    description: Hook is the name of an event in a unit's life, and
+                      of the file that handles it.
+                    type: string
+                  retryAt:
+                    description: RetryAt is when a failed hook runs again.
+                    format: date-time
+                    type: string
+                  startedAt:
+                    description: StartedAt is when this attempt began.
+                    format: date-time
+                    type: string
+                  subject:
+                    description: Subject is what a hook is about, beyond what its
+                      name says.
+                    properties:
+                      id:
+                        description: ID is that of a notice, a secret or an action.
+                        type: string
+                      name:
+                        description: Name is a notice's key, a check's name or a secret's
+                          label.
+                        type: string
+                      peer:
+                        description: Peer is the other unit, in a relation hook.
+                        properties:
+                          ordinal:
+                            description: Ordinal is a pod's position in its StatefulSet.
+                            format: int32
+                            type: integer
+                          uid:
+                            description: |-
+                              UID is a type that holds unique ID values, including UUIDs.  Because we
+                              don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                              intent and helps make sure that UIDs and names do not get conflated.
+                            type: string
+                        required:
+                        - ordinal
+                        - uid
+                        type: object
+                      version:
+                        description: Version is noted as seen when the hook has run.
+                        type: string
+                    type: object
+                required:
+                - attempt
+                - name
+                - startedAt
+                type: object
+              relations:
+                additionalProperties:
+                  description: Relation is a unit's side of a peer relation.
+                  properties:
+                    created:
+                      description: Created is true once relation-created has run.
+                        Only then do peers see the unit.
+                      type: boolean
+                    data:
+                      additionalProperties:
+                        type: string
+                      description: Data is what the unit's hooks have published.
+                      type: object
+                    members:
+                      description: |-
+                        Members are the peers that relation-joined has run for, and
+                        relation-departed has not.
+                      items:
+                        description: Member is a peer that a unit has joined.
+                        properties:
+                          ordinal:
+                            description: Ordinal is a pod's position in its StatefulSet.
+                            format: int32
+                            type: integer
+                          uid:
+                            description: |-
+                              UID is a type that holds unique ID values, including UUIDs.  Because we
+                              don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                              intent and helps make sure that UIDs and names do not get conflated.
+                            type: string
+                          version:
+                            description: Version is that of the peer's data when relation-changed
+                              last ran for it.
+                            type: string
+                        required:
+                        - ordinal
+                        - uid
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    sharedVersion:
+                      description: |-
+                        SharedVersion is that of the application's data when relation-changed last
+                        ran for it.
+                      type: string
+                  type: object
+                description: Relations holds the unit's side of each peer relation,
+                  by endpoint.
+                type: object
               resolved:
                 description: Resolved is the ID of the last resolution that the agent
                   has acted on.
                 format: int64
                 type: integer
+              results:
+                items:
+                  description: ActionResult is how an action ended. It is kept for
+                    as long as its request is.
+                  properties:
+                    failure:
+                      description: Failure says why the action failed, if it did.
+                      maxLength: 2048
+                      type: string
+                    id:
+                      type: string
+                    results:
+                      description: Results is a JSON object of what was given to action-set.
+                      type: string
+                  required:
+                  - id
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              seen:
+                description: Seen is how far the unit's hooks have been told of what
+                  changes around it.
+                properties:
+                  config:
+                    description: Config and LeaderTerm are the versions that their
+                      hooks last ran for.
+                    type: string
+                  leaderTerm:
+                    type: string
+                  pebble:
+                    additionalProperties:
+                      description: SeenPebble is how far hooks have been told of one
+                        container.
+                      properties:
+                        boot:
+                          description: Boot is the start of Pebble that pebble-ready
+                            last ran for.
+                          type: string
+                        notice:
+                          description: Notice is the time of the last notice that
+                            a hook ran for, in nanoseconds.
+                          type: string
+                      type: object
+                    description: Pebble is keyed by container.
+                    type: object
+                  secrets:
+                    description: Secrets are the secret hooks that have run, while
+                      their causes last.
+                    items:
+                      description: SeenSecret is a secret hook that has run.
+                      properties:
+                        hook:
+                          description: Hook is the name of an event in a unit's life,
+                            and of the file that handles it.
+                          type: string
+                        id:
+                          type: string
+                        version:
+                          type: string
+                      required:
+                      - hook
+                      - id
+                      - version
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              shared:
+                description: Shared counts only while the unit is the leader.
+                properties:
+                  data:
+                    additionalProperties:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        Bag is the data that hooks store: a unit's or the application's in a peer
+                        relation, or a unit's private state.
+                      type: object
+                    description: Data holds the application's bag of each peer relation.
+                    type: object
+                  version:
+                    description: Version counts the changes. The copy with the highest
+                      is the current one.
+                    format: int64
+                    type: integer
+                  workload:
+                    description: Workload is what hooks have said of a unit, or of
+                      the application, with status-set.
+                    properties:
+                      message:
+                        maxLength: 2048
+                        type: string
+                      status:
+                        description: WorkloadStatus is a hook's word for how the workload
+                          is. It decides nothing.
+                        enum:
+                        - active
+                        - blocked
+                        - maintenance
+                        - waiting
+                        type: string
+                    type: object
+                required:
+                - version
+                type: object
               skipped:
                 description: Skipped lists the teardown hooks that an operator has
                   skipped.
@@ -541,12 +1034,38 @@ spec:
                 - refresh
                 - teardown
                 type: string
+              state:
+                additionalProperties:
+                  type: string
+                description: State is what was given to state-set.
+                type: object
               teardownComplete:
                 description: TeardownComplete is true once every teardown hook has
                   succeeded or been skipped.
                 type: boolean
               warning:
                 description: Warning is a doubt about a folder of hooks in the image.
+                maxLength: 2048
+                type: string
+              workload:
+                description: Workload is what hooks have said of a unit, or of the
+                  application, with status-set.
+                properties:
+                  message:
+                    maxLength: 2048
+                    type: string
+                  status:
+                    description: WorkloadStatus is a hook's word for how the workload
+                      is. It decides nothing.
+                    enum:
+                    - active
+                    - blocked
+                    - maintenance
+                    - waiting
+                    type: string
+                type: object
+              workloadVersion:
+                description: WorkloadVersion is what was given to application-version-set.
                 maxLength: 2048
                 type: string
             type: object

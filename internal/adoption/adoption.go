@@ -4,6 +4,7 @@ package adoption
 
 import (
 	"context"
+	"slices"
 
 	"github.com/juju/errors"
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 
+	"winddown.dev/winddown/internal/charm"
 	"winddown.dev/winddown/internal/hookfile"
 	"winddown.dev/winddown/internal/scope"
 	"winddown.dev/winddown/provisioner"
@@ -26,6 +27,9 @@ type Request struct {
 	// Files are stored in a ConfigMap, which then takes the place of Hooks.ConfigMap.
 	Files state.HookFiles
 	Hooks state.HooksSpec
+	// Pebble counts only if SetsPebble does, so that new hooks alone restart no pod.
+	Pebble     []string
+	SetsPebble bool
 }
 
 // Plan is a request that has been checked.
@@ -55,6 +59,8 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 		return nil, err
 	case app.DeletionTimestamp != nil:
 		return nil, scope.Errorf(errors.NotValid, `it is still being deleted: wait until "winddown status" no longer lists it`)
+	case app.Spec.Charm != nil:
+		return nil, scope.Errorf(errors.NotValid, "it is a charm, whose hooks are in its image")
 	default:
 		plan.Again, plan.wanted = true, app
 	}
@@ -99,7 +105,11 @@ func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
 	if len(request.Hooks.Resources.Limits) > 0 {
 		hooks.Resources.Limits = request.Hooks.Resources.Limits
 	}
-	if !p.Again || hooks.Container != before.Container || hooks.Image != before.Image || !equality.Semantic.DeepEqual(hooks.Resources, before.Resources) {
+	pebble := p.wanted.Spec.Pebble
+	if request.SetsPebble {
+		p.wanted.Spec.Pebble = request.Pebble
+	}
+	if !p.Again || !slices.Equal(pebble, p.wanted.Spec.Pebble) || hooks.Container != before.Container || hooks.Image != before.Image || !equality.Semantic.DeepEqual(hooks.Resources, before.Resources) {
 		p.Restarts = int(ptr.Deref(set.Spec.Replicas, 1))
 	}
 }
@@ -126,20 +136,40 @@ func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles, set *appsv
 	}
 
 	files = hookfile.Clean(files)
-	storage := provisioner.StorageNames(set)
-	if p.Warnings, err = hookfile.Check(files, storage); err != nil {
+	shape := state.Shape{Storage: provisioner.StorageNames(set), Containers: p.wanted.Spec.Pebble}
+	if p.Warnings, err = hookfile.Check(files, shape); err != nil {
 		return errors.WithType(err, errors.NotValid)
 	}
-	for _, hook := range hookfile.Names(storage) {
+	for _, hook := range hookfile.Names(files, shape) {
 		if _, ok := files[hook]; ok {
 			p.Hooks = append(p.Hooks, hook)
 		}
+	}
+	if err := p.declare(files); err != nil {
+		return errors.WithType(err, errors.NotValid)
 	}
 	p.Revision = files.Revision(set.Name)
 	if p.configMap != nil {
 		files.Fill(p.configMap)
 	}
 	return nil
+}
+
+// declare takes the options and actions from the files that a charm has them in.
+func (p *Plan) declare(files state.HookFiles) error {
+	declared, err := charm.Declare(files["config.yaml"], files["actions.yaml"])
+	if err != nil {
+		return err
+	}
+	spec := &p.wanted.Spec
+	if files["config.yaml"] != nil {
+		spec.Options = declared.Options
+	}
+	if files["actions.yaml"] != nil {
+		spec.Actions = declared.Actions
+	}
+	_, err = spec.EffectiveConfig()
+	return errors.Annotate(err, `the present config does not fit config.yaml ("winddown config --reset" drops a key)`)
 }
 
 // Commit stores the hooks and then the Application, which it returns.
@@ -165,15 +195,16 @@ func (p *Plan) Commit(ctx context.Context) (app *state.Application, err error) {
 // changeHooks reads the Application again, because its status moves while the
 // user is being asked.
 func (p *Plan) changeHooks(ctx context.Context) (app *state.Application, err error) {
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err = scope.Patiently(func() error {
 		seen, err := p.scope.Application(ctx, p.wanted.Name)
 		if err != nil {
 			return err
 		}
 		wanted := seen.DeepCopy()
-		wanted.Spec.Hooks = p.wanted.Spec.Hooks
+		spec := p.wanted.Spec
+		wanted.Spec.Hooks, wanted.Spec.Pebble, wanted.Spec.Options, wanted.Spec.Actions = spec.Hooks, spec.Pebble, spec.Options, spec.Actions
 		app, err = p.scope.Store.Applications(p.scope.Namespace).Swap(ctx, seen, wanted)
 		return err
 	})
-	return app, scope.Explain(err)
+	return app, err
 }

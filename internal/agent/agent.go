@@ -15,8 +15,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"winddown.dev/winddown/internal/hooktool"
 	"winddown.dev/winddown/internal/httpworker"
 	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/internal/pebble"
 	"winddown.dev/winddown/internal/reaper"
 	"winddown.dev/winddown/internal/workerlog"
 	"winddown.dev/winddown/lifeflag"
@@ -25,8 +27,8 @@ import (
 	"winddown.dev/winddown/uniter"
 )
 
-// Run runs the agent until a signal arrives.
-func Run(signals <-chan os.Signal, port int) error {
+// Run runs the agent until a signal arrives. The containers are those under Pebble.
+func Run(signals <-chan os.Signal, port int, containers []string) error {
 	pod, err := thisPod()
 	if err != nil {
 		return err
@@ -37,6 +39,11 @@ func Run(signals <-chan os.Signal, port int) error {
 	defer children.Kill()
 	probe := uniter.NewProbe(watcher, pod.uid, pod.log)
 	defer probe.Kill()
+	keeper, err := pebble.NewKeeper(pebble.Config{Dir: layout.ContainersDir, Containers: containers, Life: pod.life(watcher), Log: pod.log})
+	if err != nil {
+		return err
+	}
+	defer keeper.Kill()
 
 	a := agent{signals: signals, port: port, registry: registry, config: uniter.Config{
 		Pod:         pod.uid,
@@ -44,9 +51,12 @@ func Run(signals <-chan os.Signal, port int) error {
 		Watcher:     watcher,
 		Probe:       probe,
 		Reaper:      children,
+		Pebble:      keeper,
 		Metrics:     uniter.NewMetrics(registry),
 		Log:         pod.log,
 		HooksDir:    layout.HooksDir,
+		ToolsDir:    layout.BinDir,
+		SocketsDir:  layout.SocketsDir,
 		Environment: os.Environ(),
 	}}
 	err = a.runEngine()
@@ -55,6 +65,8 @@ func Run(signals <-chan os.Signal, port int) error {
 	}
 	pod.log.Info("exiting: " + err.Error())
 	if unit := a.unit(); errors.Is(err, signalhandler.ErrRestart) && unit != nil {
+		// "stop" runs even if the pod has lost its network.
+		a.config.Network, _ = findNetwork()
 		return uniter.StopForRestart(context.Background(), a.config, unit)
 	}
 	return nil
@@ -87,7 +99,7 @@ func (a agent) runEngine() error {
 		MaxDelay:         30 * time.Second,
 		Clock:            clock.WallClock,
 		Metrics:          dependency.DefaultMetrics(),
-		Logger:           workerlog.Logger{Log: a.config.Log},
+		Logger:           workerlog.Logger{Log: a.config.Log, Quiet: true},
 	})
 	if err != nil {
 		return errors.Trace(err)
@@ -130,7 +142,15 @@ func (a agent) startUniter(inputs dependency.Context) (worker.Worker, error) {
 	if !up {
 		return nil, dependency.ErrMissing
 	}
+	var err error
+	if a.config.Network, err = findNetwork(); err != nil {
+		return nil, err
+	}
 	return uniter.New(a.config, unit)
+}
+
+func findNetwork() (hooktool.Network, error) {
+	return hooktool.FindNetwork(os.Getenv("KUBERNETES_SERVICE_HOST"))
 }
 
 func (a agent) startProbes(dependency.Context) (worker.Worker, error) {

@@ -3,27 +3,31 @@ package agent
 import (
 	"context"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/juju/errors"
 
+	"winddown.dev/winddown/internal/hooktool"
 	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/internal/pebble"
 	"winddown.dev/winddown/lifeflag"
 	"winddown.dev/winddown/signalhandler"
 	"winddown.dev/winddown/state"
 )
 
 // Gate copies the agent into the pod, and waits until the pod is admitted. A
-// signal is an error, because success is what lets the workload start.
-func Gate(signals <-chan os.Signal) error {
+// signal is an error, because success is what lets the workload start. The
+// containers are those under Pebble.
+func Gate(signals <-chan os.Signal, containers []string) error {
 	pod, err := thisPod()
 	if err != nil {
 		return err
 	}
 	watcher := pod.watchUnit()
 	defer watcher.Kill()
-	if err := copyProgram(layout.ImageAgent, layout.Agent); err != nil {
+	if err := installPrograms(len(containers) > 0); err != nil {
 		return errors.Annotate(err, "cannot copy the agent into the pod")
 	}
 
@@ -38,6 +42,25 @@ func Gate(signals <-chan os.Signal) error {
 
 	if err := lifeflag.AwaitAdmission(ctx, watcher, pod.store.Units(pod.namespace), pod.uid, pod.log); err != nil {
 		return errors.Annotate(context.Cause(ctx), "stopped before the pod was admitted")
+	}
+	life := state.Alive
+	if unit := watcher.Latest().Unit; unit != nil {
+		life = unit.Spec.Life
+	}
+	return pebble.Prepare(filepath.Join(layout.RunDir, layout.ContainersSubPath), containers, life)
+}
+
+func installPrograms(withPebble bool) error {
+	if err := copyProgram(layout.ImageAgent, layout.Agent); err != nil {
+		return err
+	}
+	for _, tool := range hooktool.Names() {
+		if err := os.Symlink(filepath.Base(layout.Agent), filepath.Join(layout.BinDir, tool)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	if withPebble {
+		return copyProgram(layout.ImagePebble, filepath.Join(layout.BinDir, "pebble"))
 	}
 	return nil
 }

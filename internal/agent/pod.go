@@ -47,7 +47,8 @@ func thisPod() (*pod, error) {
 	if !ok {
 		return nil, errors.Errorf("pod %q is not one of a StatefulSet's", p.name)
 	}
-	p.log = slog.New(slog.NewTextHandler(os.Stdout, nil)).With("unit", ordinal.UnitName(application))
+	// The debug level is for what hooks give to juju-log.
+	p.log = slog.New(slog.NewTextHandler(os.Stdout, &slog.HandlerOptions{Level: slog.LevelDebug})).With("unit", ordinal.UnitName(application))
 
 	var err error
 	p.store, err = state.NewStore(&rest.Config{
@@ -65,6 +66,21 @@ func thisPod() (*pod, error) {
 
 func (p *pod) watchUnit() *lifeflag.Watcher {
 	return lifeflag.NewWatcher(func(ctx context.Context, seen func(*state.Unit), failed func(error)) {
-		p.store.FollowUnit(ctx, p.namespace, p.name, seen, failed)
+		p.store.Units(p.namespace).FollowOne(ctx, p.name, seen, failed)
 	})
+}
+
+// life follows the life of the unit that this pod acts as. A Unit that has gone,
+// or another's, changes nothing.
+func (p *pod) life(watcher *lifeflag.Watcher) func() (state.Life, <-chan struct{}) {
+	return func() (state.Life, <-chan struct{}) {
+		switch sighting := watcher.Latest(); {
+		case sighting.Unit == nil || !sighting.Unit.RunsIn(p.uid):
+			return state.Alive, sighting.Outdated
+		case sighting.Unit.Finished():
+			return state.Dead, sighting.Outdated
+		default:
+			return sighting.Unit.Spec.Life, sighting.Outdated
+		}
+	}
 }

@@ -42,6 +42,7 @@ Run it again to replace the hooks. That restarts no pod.`,
 			if sources := len(slices.DeleteFunc([]string{o.dir, hooks.ConfigMap, hooks.Path}, isEmpty)); sources != 1 {
 				return usageError(cmd, "say where the hooks are, with one of --hooks, --hooks-configmap and --hooks-path")
 			}
+			o.request.SetsPebble = cmd.Flags().Changed("pebble")
 			hooks.Resources.Limits = corev1.ResourceList{}
 			for name, text := range o.limits {
 				quantity, err := resource.ParseQuantity(text)
@@ -63,6 +64,7 @@ Run it again to replace the hooks. That restarts no pod.`,
 	flags.StringVarP(&hooks.Container, "container", "c", "", "the container that lends hooks its image, environment, mounts and user (default: the first)")
 	flags.StringVar(&hooks.Image, "hooks-image", "", "run hooks in this image instead of the container's")
 	flags.StringToStringVar(&o.limits, "hooks-limits", nil, "resource limits for the added containers, and so for hooks, such as cpu=1,memory=256Mi")
+	flags.StringSliceVar(&o.request.Pebble, "pebble", nil, `run these containers under Pebble; "" for none`)
 	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask before pods are restarted")
 	_ = cmd.MarkFlagDirname("hooks") // It fails only for an unknown flag.
 	o.addWaitFlags(cmd, "every pod is ready with its agent")

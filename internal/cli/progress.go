@@ -39,7 +39,7 @@ func (p *progressLog) show(status facade.Status) {
 		}
 		// What a unit's hooks are doing has been said. What its pod is doing has not.
 		message := app.Status.Message
-		aboutHooks := strings.HasPrefix(message, "waiting for "+name+"/") && !strings.Contains(message, " pod ")
+		aboutHooks := strings.HasPrefix(message, "waiting for "+name+"/") && !strings.Contains(message, " pod ") && !strings.Contains(message, " Pebble ")
 		if message != was.Status.Message && !aboutHooks {
 			p.line("%s: %s", name, message)
 		}
@@ -50,7 +50,10 @@ func (p *progressLog) show(status facade.Status) {
 func (p *progressLog) showUnit(name string, unit, was facade.UnitStatus) {
 	if p.shown == nil {
 		// What ended before the wait began is no news, unless it still matters.
-		was = facade.UnitStatus{UID: unit.UID, Life: state.Alive, Recent: unit.Recent}
+		was = facade.UnitStatus{UID: unit.UID, Life: state.Alive, Recent: unit.Recent, Leader: unit.Leader}
+		if unit.Hook == nil {
+			was.Workload = unit.Workload
+		}
 		if unit.Hook != nil && len(was.Recent) > 0 {
 			was.Recent = was.Recent[:len(was.Recent)-1]
 		}
@@ -77,6 +80,9 @@ func (p *progressLog) showUnit(name string, unit, was facade.UnitStatus) {
 			before = was.Recent[i]
 		}
 		hook := subject + "  " + hookLabel(attempt.Hook, attempt.Attempt)
+		if attempt.Remote != "" {
+			hook += " (" + attempt.Remote + ")"
+		}
 		if attempt.Outcome == state.Running && before.ID == "" {
 			p.line("%s running", hook)
 		}
@@ -87,6 +93,12 @@ func (p *progressLog) showUnit(name string, unit, was facade.UnitStatus) {
 			summary := (&state.Attempt{Outcome: attempt.Outcome, By: attempt.By, Error: attempt.Error}).Summary()
 			p.line("%s %s", hook, strings.TrimPrefix(summary, "hook "))
 		}
+	}
+	if unit.Workload != was.Workload {
+		p.line("%s  %s", subject, workloadText(unit.Workload))
+	}
+	if unit.Leader && !was.Leader {
+		p.line("%s  is the leader", subject)
 	}
 }
 

@@ -82,8 +82,8 @@ func newRoot(e *env) *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{newInstall(e), newAdopt(e), newVersion(e)}},
-		{"Change:", []*cobra.Command{newScaleApplication(e), newAddUnit(e), newRemoveUnit(e), newRemoveApplication(e)}},
+		{"Set up:", []*cobra.Command{newInstall(e), newAdopt(e), newDeploy(e), newVersion(e)}},
+		{"Change:", []*cobra.Command{newScaleApplication(e), newAddUnit(e), newRemoveUnit(e), newRemoveApplication(e), newConfig(e), newRun(e)}},
 		{"Watch:", []*cobra.Command{newStatus(e), newDebugLog(e), newShowStatusLog(e)}},
 		{"Repair:", []*cobra.Command{newResolved(e)}},
 	} {

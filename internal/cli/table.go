@@ -41,6 +41,9 @@ func statusLines(status facade.Status, room size, now time.Time) []string {
 
 func applicationLines(name string, app facade.ApplicationStatus, brief bool, columns int, now time.Time) []string {
 	lines := wrap(fmt.Sprintf("%s, scale %d, %s: %s", name, app.Scale, app.Status.Current, app.Status.Message), columns)
+	if app.Workload.Current != "" {
+		lines = append(lines, wrap("workload "+workloadText(app.Workload), columns)...)
+	}
 	for _, warning := range app.Warnings {
 		lines = append(lines, wrap("warning: "+warning, columns)...)
 	}
@@ -48,7 +51,7 @@ func applicationLines(name string, app facade.ApplicationStatus, brief bool, col
 	if len(shown) > 0 {
 		rows := [][]string{{"UNIT", "LIFE", "POD", "HOOK", "TRY", "AGE"}}
 		for _, name := range shown {
-			rows = append(rows, append([]string{name}, unitCells(app.Units[name], now)...))
+			rows = append(rows, append([]string{starred(name, app.Units[name])}, unitCells(app.Units[name], now)...))
 		}
 		aligned := align(rows)
 		lines = append(lines, "", aligned[0])
@@ -63,7 +66,20 @@ func applicationLines(name string, app facade.ApplicationStatus, brief bool, col
 }
 
 func isServing(unit facade.UnitStatus) bool {
-	return unit.Life == state.Alive && unit.Status.Message == "" && unit.PodStatus == "ready"
+	return unit.Life == state.Alive && unit.Status.Message == "" && unit.PodStatus == "ready" &&
+		cmp.Or(unit.Workload.Current, state.WorkloadActive) == state.WorkloadActive
+}
+
+// starred marks the leader, as Juju does.
+func starred(name string, unit facade.UnitStatus) string {
+	if unit.Leader {
+		return name + "*"
+	}
+	return name
+}
+
+func workloadText(workload facade.WorkloadInfo) string {
+	return state.Workload{Status: workload.Current, Message: workload.Message}.String()
 }
 
 func unitCells(unit facade.UnitStatus, now time.Time) []string {
@@ -80,10 +96,13 @@ func unitCells(unit facade.UnitStatus, now time.Time) []string {
 func unitNotes(unit facade.UnitStatus, now time.Time) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, "  "+plain.Line(fmt.Sprintf(format, args...))) }
 	switch hook := unit.Hook; {
-	case hook == nil && unit.Status.Message != "":
+	case hook == nil && unit.Status.Message != "", strings.HasPrefix(unit.Status.Message, "waiting for Pebble"):
 		note("%s", unit.Status.Message)
 	case hook != nil && hook.Error != "":
 		note("failed: %s; next try in %s", hook.Error, span(hook.RetryAt.Sub(now)))
+	}
+	if unit.Workload.Current != "" {
+		note("%s", workloadText(unit.Workload))
 	}
 	if unit.Hook != nil && unit.Hook.LastOutput != "" {
 		note("> %s", unit.Hook.LastOutput)

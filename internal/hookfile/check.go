@@ -19,22 +19,19 @@ import (
 const Dispatch = "dispatch"
 
 // unsupported matches the names of hooks that winddown never runs.
-var unsupported = []string{
-	"pre-refresh", "post-refresh", "leader-elected", "leader-settings-changed", "update-status",
-	"*-relation-created", "*-relation-joined", "*-relation-changed", "*-relation-departed", "*-relation-broken",
-	"*-pebble-ready", "*-pebble-custom-notice", "*-pebble-check-failed", "*-pebble-check-recovered",
-	"secret-changed", "secret-rotate", "secret-remove", "secret-expired",
-}
+var unsupported = []string{"pre-refresh", "post-refresh", "leader-settings-changed", "update-status", "*-relation-broken"}
 
-// Names returns the names of the files that can be run as hooks by a unit with
-// the named storage.
-func Names(storage []string) []string {
-	names := []string{Dispatch, string(state.PreTeardown)}
-	for _, stage := range []state.Stage{state.StageTeardown, state.StageSetup, state.StageRestart} {
-		for _, hook := range stage.Hooks(storage) {
-			if !slices.Contains(names, string(hook)) {
-				names = append(names, string(hook))
-			}
+// Names returns the names that can be run as hooks by a unit of this shape, with
+// those of the files that are actions. Plain hooks can have one peer relation.
+func Names(files state.HookFiles, shape state.Shape) []string {
+	names := []string{Dispatch}
+	shape.Peers = []string{state.PlainPeers}
+	for _, hook := range shape.Hooks() {
+		names = append(names, string(hook))
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if action, ok := state.Hook(name).Action(); ok && state.IsActionName(action) {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -42,8 +39,8 @@ func Names(storage []string) []string {
 
 // Check fails if a file is surely meant as a hook but would not run. It warns of
 // a file that may be.
-func Check(files state.HookFiles, storage []string) (warnings []string, err error) {
-	folder := folder{files: files, hooks: Names(storage), storage: storage}
+func Check(files state.HookFiles, shape state.Shape) (warnings []string, err error) {
+	folder := folder{files: files, hooks: Names(files, shape), storage: shape.Storage}
 	var faults []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err := folder.fault(name); err != nil {
@@ -55,7 +52,7 @@ func Check(files state.HookFiles, storage []string) (warnings []string, err erro
 	if len(faults) > 0 {
 		return nil, errors.New(strings.Join(faults, "; "))
 	}
-	if !folder.has(Dispatch) && !slices.ContainsFunc(state.StageTeardown.Hooks(storage), func(hook state.Hook) bool {
+	if !folder.has(Dispatch) && !slices.ContainsFunc(state.StageTeardown.Hooks(state.Shape{Storage: shape.Storage, Peers: []string{state.PlainPeers}}), func(hook state.Hook) bool {
 		return hook != state.Stop && folder.has(string(hook))
 	}) {
 		warnings = append(warnings, `there is no "remove" or storage-detaching hook, so units leave without handing anything over`)
@@ -86,8 +83,14 @@ func (f folder) fault(name string) error {
 	if slices.ContainsFunc(unsupported, func(pattern string) bool { ok, _ := path.Match(pattern, meant); return ok }) {
 		return errors.New("is a hook that winddown does not run: take it out")
 	}
-	if slices.Contains(f.hooks, meant) && !f.has(meant) && !f.has(Dispatch) {
+	if _, isAction := state.Hook(meant).Action(); (isAction || slices.Contains(f.hooks, meant)) && meant != name && !f.has(meant) && !f.has(Dispatch) {
 		return errors.Errorf("would never run: rename it to %q", meant)
+	}
+	if endpoint, ok := state.Hook(meant).Relation(); ok && endpoint != state.PlainPeers {
+		return errors.Errorf("would never run: the one relation that plain hooks have is named %q", state.PlainPeers)
+	}
+	if container, ok := state.Hook(meant).Container(); ok && !slices.Contains(f.hooks, meant) {
+		return errors.Errorf("would never run: container %q does not run under Pebble: list it in spec.pebble, or pass --pebble", container)
 	}
 	return nil
 }

@@ -24,34 +24,38 @@ func TestCheck(t *testing.T) {
 		"storage hook":            {files: files{"data-storage-detaching": script}},
 		"dispatch":                {files: files{"dispatch": script}},
 		"helper":                  {files: files{"remove": "#!/bin/sh\n. ./lib.sh\npython3 remove.py\n", "lib.sh": script, "remove.py": script}},
+		"a sidecar's":             {files: files{"peers-relation-departed": script, "db-pebble-ready": script, "leader-elected": script, "backup-action": script}},
 		"notes":                   {files: files{"remove": script, "README.md": "# Hooks\n"}},
 		"dispatch calls a helper": {files: files{"dispatch": "#!/bin/sh\n./remove.sh\n", "remove.sh": script}},
 
-		"no interpreter":      {files: files{"remove": "echo bye\n"}, refusal: `"remove" has no interpreter`},
-		"empty":               {files: files{"remove": ""}, refusal: "has no interpreter"},
-		"blank first line":    {files: files{"remove": "\n" + script}, refusal: "very first line"},
-		"bare interpreter":    {files: files{"remove": "#!sh\n"}, refusal: "use a full path"},
-		"UTF-16":              {files: files{"remove": "\xff\xfe#\x00!\x00"}, refusal: "UTF-16"},
-		"CR endings":          {files: files{"remove": "#!/bin/sh\recho bye\r"}, refusal: "line endings"},
-		"extension":           {files: files{"remove.sh": script}, refusal: `"remove.sh" would never run: rename it to "remove"`},
-		"capital":             {files: files{"Remove": script}, refusal: `rename it to "remove"`},
-		"underscores":         {files: files{"data_storage_detaching": script}, refusal: `rename it to "data-storage-detaching"`},
-		"only a comment":      {files: files{"stop": "#!/bin/sh\n# see remove.sh\n", "remove.sh": script}, refusal: "would never run"},
-		"a hook of Juju's":    {files: files{"remove": script, "update-status": script}, refusal: "does not run"},
-		"misspelt":            {files: files{"remove": script, "sotp": script}, warning: `did you mean "stop"?`},
-		"misspelt storage":    {files: files{"remove": script, "dta-storage-detaching": script}, warning: `no volume claim template "dta"`},
-		"storage left out":    {files: files{"remove": script, "storage-detaching": script}, warning: `did you mean "data-storage-detaching"?`},
-		"numbered":            {files: files{"remove": script, "10-stop.sh": script}, warning: `did you mean "stop"?`},
-		"stray script":        {files: files{"remove": script, "decommission": script}, warning: "no hook mentions it"},
-		"beside a dispatch":   {files: files{"dispatch": script, "remove": script}, warning: `"remove" runs only if "dispatch" runs it`},
-		"nothing to hand out": {files: files{"stop": script}, warning: `there is no "remove"`},
+		"no interpreter":           {files: files{"remove": "echo bye\n"}, refusal: `"remove" has no interpreter`},
+		"empty":                    {files: files{"remove": ""}, refusal: "has no interpreter"},
+		"blank first line":         {files: files{"remove": "\n" + script}, refusal: "very first line"},
+		"bare interpreter":         {files: files{"remove": "#!sh\n"}, refusal: "use a full path"},
+		"UTF-16":                   {files: files{"remove": "\xff\xfe#\x00!\x00"}, refusal: "UTF-16"},
+		"CR endings":               {files: files{"remove": "#!/bin/sh\recho bye\r"}, refusal: "line endings"},
+		"extension":                {files: files{"remove.sh": script}, refusal: `"remove.sh" would never run: rename it to "remove"`},
+		"capital":                  {files: files{"Remove": script}, refusal: `rename it to "remove"`},
+		"underscores":              {files: files{"data_storage_detaching": script}, refusal: `rename it to "data-storage-detaching"`},
+		"only a comment":           {files: files{"stop": "#!/bin/sh\n# see remove.sh\n", "remove.sh": script}, refusal: "would never run"},
+		"a hook of Juju's":         {files: files{"remove": script, "update-status": script}, refusal: "does not run"},
+		"another relation":         {files: files{"remove": script, "cluster-relation-joined": script}, refusal: `is named "peers"`},
+		"not under Pebble":         {files: files{"remove": script, "web-pebble-ready": script}, refusal: "list it in spec.pebble"},
+		"action with an extension": {files: files{"remove": script, "backup-action.sh": script}, refusal: `rename it to "backup-action"`},
+		"misspelt":                 {files: files{"remove": script, "sotp": script}, warning: `did you mean "stop"?`},
+		"misspelt storage":         {files: files{"remove": script, "dta-storage-detaching": script}, warning: `no volume claim template "dta"`},
+		"storage left out":         {files: files{"remove": script, "storage-detaching": script}, warning: `did you mean "data-storage-detaching"?`},
+		"numbered":                 {files: files{"remove": script, "10-stop.sh": script}, warning: `did you mean "stop"?`},
+		"stray script":             {files: files{"remove": script, "decommission": script}, warning: "no hook mentions it"},
+		"beside a dispatch":        {files: files{"dispatch": script, "remove": script}, warning: `"remove" runs only if "dispatch" runs it`},
+		"nothing to hand out":      {files: files{"stop": script}, warning: `there is no "remove"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder := state.HookFiles{}
 			for name, content := range test.files {
 				folder[name] = []byte(content)
 			}
-			warnings, err := Check(Clean(folder), []string{"data"})
+			warnings, err := Check(Clean(folder), state.Shape{Storage: []string{"data"}, Containers: []string{"db"}})
 			var refusal string
 			if err != nil {
 				refusal = err.Error()

@@ -27,7 +27,8 @@ type Entry struct {
 	Level   slog.Level
 	Hook    state.Hook
 	Attempt int
-	// Stream is "stdout" or "stderr" for a hook's output, and otherwise empty.
+	// Stream is "stdout" or "stderr" for a hook's output, "log" for what it gave to
+	// juju-log while that is in its pod's log, and otherwise empty.
 	Stream  string
 	Message string
 

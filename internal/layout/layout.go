@@ -6,18 +6,42 @@ package layout
 const (
 	InitContainer  = "winddown-init"
 	AgentContainer = "winddown-agent"
+	// CharmContainer is the lending container of a charm's pods.
+	CharmContainer = "charm"
 )
 
 const (
-	// ImageAgent is the agent's path in winddown's image.
-	ImageAgent = "/bin/winddown-agent"
+	// ImageAgent and ImagePebble are paths in winddown's image.
+	ImageAgent  = "/bin/winddown-agent"
+	ImagePebble = "/bin/pebble"
 
 	// RunDir is an emptyDir that only winddown's containers mount.
 	RunDir = "/winddown/run"
-	// Agent is the init container's copy of the agent.
-	Agent = RunDir + "/bin/winddown-agent"
+	// BinDir holds the init container's copies of the programs, and the hook tools.
+	BinDir = RunDir + "/" + BinSubPath
+	Agent  = BinDir + "/winddown-agent"
 	// HooksDir holds a folder for each hook revision that the agent has loaded.
 	HooksDir = RunDir + "/hooks"
+	// SocketsDir holds the socket through which the running hook's tools work.
+	SocketsDir = RunDir + "/sockets"
+)
+
+// These are the parts of RunDir that a container under Pebble shares. Their paths
+// are Juju's, because charms have them written in.
+const (
+	// BinSubPath is mounted at WorkloadBinDir.
+	BinSubPath     = "bin"
+	WorkloadBinDir = "/charm/bin"
+	Launcher       = WorkloadBinDir + "/winddown-agent"
+	// LaunchCommand ends the launcher's own arguments. The container's command follows.
+	LaunchCommand = "launch"
+
+	// ContainersSubPath has a folder for each such container. The agent has them
+	// all at ContainersDir, and each container has its own at ContainerDir.
+	ContainersSubPath = "containers"
+	ContainersDir     = "/charm/containers"
+	ContainerDir      = "/charm/container"
+	PebbleSocket      = "pebble.socket"
 )
 
 // IdentityDir is a projected volume that holds the files below. It spares the

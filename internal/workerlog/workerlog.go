@@ -7,13 +7,21 @@ import (
 )
 
 // Logger passes on a worker's errors, and keeps the rest for debugging.
-type Logger struct{ Log *slog.Logger }
+type Logger struct {
+	Log *slog.Logger
+	// Quiet drops the rest, from a log whose debug level belongs to someone else.
+	Quiet bool
+}
 
 // Tracef logs nothing.
 func (Logger) Tracef(string, ...any) {}
 
 // Debugf logs at the debug level.
-func (l Logger) Debugf(format string, args ...any) { l.Log.Debug(fmt.Sprintf(format, args...)) }
+func (l Logger) Debugf(format string, args ...any) {
+	if !l.Quiet {
+		l.Log.Debug(fmt.Sprintf(format, args...))
+	}
+}
 
 // Infof logs at the debug level too: workers starting and stopping is not news.
 func (l Logger) Infof(format string, args ...any) { l.Debugf(format, args...) }

@@ -1,5 +1,6 @@
 // Package rig runs applications on the sandbox's real pods, for the tests beside
-// it. It watches guarantees 1, 3, 4 and 5 throughout every test.
+// it. It watches guarantees 1, 3, 4 and 5 throughout every test, and that there are
+// never two leaders.
 package rig
 
 import (

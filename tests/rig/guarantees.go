@@ -105,6 +105,11 @@ func (a *audit) unitChanged(unit *state.Unit, c change) {
 		delete(a.units, unit.Name)
 		a.require(3, unit.Spec.Life == state.Dead || unit.Spec.Released, "%s was removed while %s", unit.Name, unit.Spec.Life)
 	}
+	for _, other := range a.units {
+		if !c.deleted && unit.Leads() && other.Leads() && other != unit {
+			a.violations = append(a.violations, fmt.Sprintf("%s and %s were both the leader", unit.Name, other.Name))
+		}
+	}
 	if was == nil {
 		a.require(3, unit.Spec.Life == state.Alive, "%s began %s", unit.Name, unit.Spec.Life)
 		return

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Stands for every hook. It writes to the test's journal, which is what the tests
 # believe, and does what the test has left for it in /test.
-hook=$JUJU_HOOK_NAME
+hook=${JUJU_HOOK_NAME:-$JUJU_ACTION_NAME-action}
 note() {
 	echo "$POD|$POD_UID|$hook|$1|$WINDDOWN_ATTEMPT|$WINDDOWN_REASON|$WINDDOWN_PLANNED_UNITS|$WINDDOWN_SURVIVORS|$WINDDOWN_DEPARTING|$2" >>/test/journal
 }

@@ -75,6 +75,15 @@ func (j Journal) Pods() []string {
 	return pods
 }
 
+// Notes returns what a hook's script has noted.
+func (j Journal) Notes(hook string) []string {
+	var notes []string
+	for _, entry := range j.Of(hook, Noted) {
+		notes = append(notes, entry.Text)
+	}
+	return notes
+}
+
 // Hooks returns the hooks that began. A restart's stop is "stop(restart)".
 func (j Journal) Hooks() []string {
 	var hooks []string

@@ -51,13 +51,19 @@ func Hold(hooks ...string) Option { return func(a *App) { a.Hold(hooks...) } }
 // if they fail.
 func Script(hook, commands string) Option { return func(a *App) { a.Script(hook, commands) } }
 
-// PreTeardown adds that hook, with these commands.
-func PreTeardown(commands string) Option {
+// With adds a hook that is not there by default, with these commands.
+func With(hook, commands string) Option {
 	return func(a *App) {
-		a.Hooks["pre-teardown"] = Hook
-		a.Script("pre-teardown", commands)
+		a.Hooks[hook] = Hook
+		a.Script(hook, commands)
 	}
 }
+
+// PreTeardown adds that hook, with these commands.
+func PreTeardown(commands string) Option { return With("pre-teardown", commands) }
+
+// Pebble runs the workload under Pebble.
+func Pebble(a *App) { a.Application.Spec.Pebble = []string{Name} }
 
 // DrainDelay sets the pause before the first teardown hook. The default is none.
 func DrainDelay(delay time.Duration) Option {

@@ -36,11 +36,17 @@ func (c *Cluster) Start(t *testing.T, options ...Option) *App {
 func (c *Cluster) Begin(t *testing.T, options ...Option) *App {
 	t.Helper()
 	a := c.Prepare(t, options...)
+	a.Create()
+	return a
+}
+
+// Create makes an application of new units, of what has been prepared.
+func (a *App) Create() {
+	a.t.Helper()
 	a.Set.Spec.Replicas = new(int32(0))
 	a.CreateSet()
 	a.CreateHooks()
 	a.CreateApplication()
-	return a
 }
 
 // Plain runs a StatefulSet that winddown knows nothing of.
@@ -220,7 +226,7 @@ func (a *App) report() {
 	a.t.Logf("journal:\n%s", journal)
 	for _, args := range [][]string{
 		{"get", "statefulsets,pods,pvc,winddown", "--output=wide"},
-		{"logs", "--selector=app=" + Name, "--all-containers", "--prefix", "--tail=30", "--ignore-errors"},
+		{"logs", "--selector=" + state.ApplicationLabel, "--all-containers", "--prefix", "--tail=30", "--ignore-errors"},
 		{"events", "--types=Warning"},
 	} {
 		a.t.Logf("kubectl %s: %v", args[0], a.TryKubectl("", args...))

@@ -70,6 +70,15 @@ func (u Unit) AwaitEvent(hook string, event Event, times int) {
 	})
 }
 
+// AwaitNote waits until a hook's script has noted exactly this.
+func (u Unit) AwaitNote(hook, text string) {
+	u.app.t.Helper()
+	Await(u.app.t, func() error {
+		notes := u.Journal().Notes(hook)
+		return Expect(slices.Contains(notes, text), "%s: %s has noted %q, want %q", u.Name, hook, notes, text)
+	})
+}
+
 // RequireHooks fails the test unless exactly these hooks have begun, in order.
 func (u Unit) RequireHooks(sequences ...[]string) {
 	u.app.t.Helper()
@@ -181,13 +190,16 @@ func (u Unit) awaitGone(old *corev1.Pod) {
 }
 
 // AgentPID returns the agent's process ID on this machine.
-func (u Unit) AgentPID() (pid int) {
+func (u Unit) AgentPID() int { return u.PID(layout.AgentContainer) }
+
+// PID returns the ID on this machine of a container's first process.
+func (u Unit) PID(name string) (pid int) {
 	u.app.t.Helper()
 	Await(u.app.t, func() error {
 		statuses := u.Pod().Status.ContainerStatuses
-		i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == layout.AgentContainer && c.State.Running != nil })
+		i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil })
 		if i < 0 {
-			return fmt.Errorf("the agent of %s is not running", u.Name)
+			return fmt.Errorf("container %s of %s is not running", name, u.Name)
 		}
 		_, container, _ := strings.Cut(statuses[i].ContainerID, "://")
 		processes, _ := filepath.Glob("/proc/[0-9]*")
@@ -211,4 +223,23 @@ func (u Unit) SignalAgent(signal syscall.Signal) {
 	agent, err := os.FindProcess(u.AgentPID())
 	Must(u.app.t, err)
 	Must(u.app.t, agent.Signal(signal))
+}
+
+// RestartContainer ends a container as a failed liveness probe does, and waits until
+// the next one runs.
+func (u Unit) RestartContainer(name string) {
+	u.app.t.Helper()
+	old := u.PID(name)
+	process, err := os.FindProcess(old)
+	Must(u.app.t, err)
+	Must(u.app.t, process.Signal(syscall.SIGTERM))
+	Await(u.app.t, func() error {
+		return Expect(process.Signal(syscall.Signal(0)) != nil, "container %s has not ended", name)
+	})
+	u.PID(name)
+}
+
+// Exec runs a command in one of the pod's containers, and returns its output.
+func (u Unit) Exec(container string, command ...string) Result {
+	return u.app.TryKubectl("", append([]string{"exec", u.Name, "--container", container, "--"}, command...)...)
 }

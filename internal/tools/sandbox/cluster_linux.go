@@ -105,6 +105,7 @@ func (c cluster) command(ctx context.Context, args ...string) *exec.Cmd {
 		"KUBECONFIG="+c.path("kubeconfig"),
 		"KUBECACHEDIR="+c.path("kubecache"),
 		"WINDDOWN_SANDBOX="+string(c),
+		"WINDDOWN_SANDBOX_IMAGES="+toolDir("images"),
 		"NO_PROXY=*", "no_proxy=*",
 	)
 	return command

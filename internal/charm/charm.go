@@ -1,0 +1,136 @@
+// Package charm reads a Juju sidecar charm, from a .charm file or a folder, and
+// says what is wrong with one that winddown cannot run.
+package charm
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"sigs.k8s.io/yaml"
+
+	"winddown.dev/winddown/internal/hookfile"
+	"winddown.dev/winddown/internal/oci"
+	"winddown.dev/winddown/state"
+)
+
+// TarballSuffix ends the name of an image of a charm, as it is written by default.
+const TarballSuffix = "-charm.tar"
+
+// Charm is a charm that has been checked.
+type Charm struct {
+	Metadata
+	Declarations
+	// Files are laid out as in a packed charm, whatever the source was.
+	Files    oci.Files
+	Warnings []string
+}
+
+const entryPoint = "src/charm.py"
+
+// dispatch is for a source tree, which has none until it is packed.
+const dispatch = `#!/bin/sh
+export PYTHONPATH="lib:src:venv${PYTHONPATH:+:$PYTHONPATH}"
+exec python3 ./` + entryPoint + "\n"
+
+// Read reads the charm at a path.
+func Read(source string) (*Charm, error) {
+	files, err := readFiles(source)
+	if err != nil {
+		return nil, err
+	}
+	c := &Charm{Files: files}
+	if err := c.splitProject(); err != nil {
+		return nil, err
+	}
+	if !c.has("metadata.yaml") {
+		return nil, errors.New("it has no metadata.yaml or charmcraft.yaml at its top, so it is not a charm")
+	}
+	if err := parse("metadata.yaml", c.Files["metadata.yaml"].Content, &c.Metadata); err != nil {
+		return nil, err
+	}
+	if err := c.check(); err != nil {
+		return nil, errors.Annotate(err, "its metadata cannot be used")
+	}
+	if c.Declarations, err = Declare(c.Files["config.yaml"].Content, c.Files["actions.yaml"].Content); err != nil {
+		return nil, err
+	}
+	return c, c.makeRunnable()
+}
+
+func (c *Charm) has(name string) bool {
+	_, ok := c.Files[name]
+	return ok
+}
+
+// splitProject does as packing does, since ops never reads charmcraft.yaml.
+func (c *Charm) splitProject() error {
+	var project map[string]json.RawMessage
+	if err := parse("charmcraft.yaml", c.Files["charmcraft.yaml"].Content, &project); err != nil || len(project) == 0 {
+		return err
+	}
+	parts := map[string][]byte{"config.yaml": project["config"], "actions.yaml": project["actions"]}
+	maps.DeleteFunc(project, func(key string, _ json.RawMessage) bool {
+		return slices.Contains([]string{"config", "actions", "type", "base", "bases", "build-base", "platforms", "parts", "charm-libs"}, key)
+	})
+	parts["metadata.yaml"], _ = json.Marshal(project) // It came as JSON.
+	for name, content := range parts {
+		if content != nil && !c.has(name) {
+			text, err := yaml.JSONToYAML(content)
+			if err != nil {
+				return errors.Annotate(err, "cannot read charmcraft.yaml")
+			}
+			c.Files[name] = oci.File{Content: text}
+		}
+	}
+	return nil
+}
+
+// parse leaves the value alone if there is no text.
+func parse[T any](name string, text []byte, into *T) error {
+	// Converted first, so that a bare 1.10 or "no" is refused where a string belongs,
+	// and not turned into some other string.
+	converted, err := yaml.YAMLToJSON(bytes.TrimPrefix(text, []byte("\ufeff")))
+	if err == nil {
+		err = json.Unmarshal(converted, into)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "" {
+			return errors.Errorf("%s cannot be a %s: it holds keys and values", name, mismatch.Value)
+		}
+		return errors.Errorf("in %s, %s cannot be a %s: check its indentation and quotes", name, mismatch.Field, mismatch.Value)
+	} else if err != nil {
+		return errors.Errorf("%s is not valid YAML: %.300s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	return nil
+}
+
+// makeRunnable restores what zip tools and Windows lose: execute bits, and LF.
+func (c *Charm) makeRunnable() error {
+	runnable := c.has(hookfile.Dispatch)
+	for name, file := range c.Files {
+		folder := path.Dir(name)
+		runnable = runnable || folder == "hooks"
+		if file.Mode.IsRegular() && (name == hookfile.Dispatch || name == entryPoint || folder == "hooks" || folder == "actions") {
+			c.Files[name] = oci.File{Mode: 0o755, Content: hookfile.Clean(state.HookFiles{name: file.Content})[name]}
+		}
+	}
+	switch own := c.Files[hookfile.Dispatch]; {
+	case c.has(hookfile.Dispatch) && own.Mode.IsRegular():
+		if _, err := hookfile.Interpreters(own.Content); err != nil {
+			return errors.Errorf("%q %v", hookfile.Dispatch, err)
+		}
+	case runnable:
+	case c.has(entryPoint):
+		if c.Files[hookfile.Dispatch] = (oci.File{Mode: 0o755, Content: []byte(dispatch)}); !c.has("venv") {
+			c.Warnings = append(c.Warnings, `the charm is not packed, and has no "venv": the base image must have ops, and all else that it imports`)
+		}
+	default:
+		return errors.Errorf(`it has no %q, %q or "hooks", so there is nothing to run`, hookfile.Dispatch, entryPoint)
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package hooktool
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/juju/errors"
+)
+
+// A tool defines its flags, parses the request, and prints to it.
+type tool struct {
+	usage string
+	run   func(*Session, *request) error
+}
+
+var tools = map[string]tool{
+	"juju-log":                {"[--log-level LEVEL] MESSAGE...", (*Session).jujuLog},
+	"is-leader":               {"", (*Session).isLeader},
+	"config-get":              {"[KEY]", (*Session).configGet},
+	"status-set":              {"[--application] STATUS [MESSAGE]", (*Session).setStatus},
+	"status-get":              {"[--application] [--include-data]", (*Session).getStatus},
+	"goal-state":              {"", (*Session).goalState},
+	"application-version-set": {"VERSION", (*Session).setVersion},
+
+	"relation-ids":       {"[ENDPOINT]", (*Session).relationIDs},
+	"relation-list":      {"[-r RELATION] [--app]", (*Session).relationList},
+	"relation-get":       {"[-r RELATION] [--app] [KEY|-] [UNIT]", (*Session).relationGet},
+	"relation-set":       {"[-r RELATION] [--app] [--file PATH] [KEY=VALUE...]", (*Session).relationSet},
+	"relation-model-get": {"[-r RELATION]", (*Session).relationModelGet},
+
+	"storage-list": {"[NAME]", (*Session).storageList},
+	"storage-get":  {"[-s ID] [location|kind]", (*Session).storageGet},
+	"resource-get": {"NAME", (*Session).resourceGet},
+
+	"state-get":    {"[KEY]", (*Session).stateGet},
+	"state-set":    {"[--file PATH] [KEY=VALUE...]", (*Session).stateSet},
+	"state-delete": {"KEY", (*Session).stateDelete},
+
+	"network-get":  {"ENDPOINT [-r RELATION] [--bind-address|--ingress-address]", (*Session).networkGet},
+	"open-port":    {"[--endpoints NAME,...] PORT[-PORT][/PROTOCOL]", (*Session).openPort},
+	"close-port":   {"[--endpoints NAME,...] PORT[-PORT][/PROTOCOL]", (*Session).closePort},
+	"opened-ports": {"[--endpoints]", (*Session).openedPorts},
+
+	"action-get":  {"[KEY[.KEY...]]", (*Session).actionGet},
+	"action-set":  {"KEY[.KEY...]=VALUE...", (*Session).actionSet},
+	"action-log":  {"MESSAGE...", (*Session).actionLog},
+	"action-fail": {"[MESSAGE]", (*Session).actionFail},
+
+	"secret-add":      {"[--owner application|unit] [--label L] [--description D] [--expire TIME] [--rotate POLICY] KEY[#file|#base64]=VALUE...", (*Session).secretAdd},
+	"secret-set":      {"ID [--label L] [--description D] [--expire TIME] [--rotate POLICY] [KEY[#file|#base64]=VALUE...]", (*Session).secretSet},
+	"secret-get":      {"[ID] [KEY] [--label L] [--peek|--refresh]", (*Session).secretGet},
+	"secret-info-get": {"ID | --label L", (*Session).secretInfoGet},
+	"secret-grant":    {"ID --relation RELATION [--unit UNIT]", (*Session).secretGrant},
+	"secret-revoke":   {"ID [--relation RELATION] [--unit UNIT]", (*Session).secretRevoke},
+	"secret-remove":   {"ID [--revision N]", (*Session).secretRemove},
+	"secret-ids":      {"", (*Session).secretIDs},
+
+	"storage-add":    unsupported("a StatefulSet's pods have one volume of each claim template, and no more"),
+	"juju-reboot":    unsupported("a pod has no machine to reboot"),
+	"credential-get": unsupported("use the pod's service account"),
+	"leader-get":     unsupported("use relation-get --app, on a peer relation"),
+	"leader-set":     unsupported("use relation-set --app, on a peer relation"),
+	"pod-spec-get":   unsupported("only sidecar charms can run"),
+	"pod-spec-set":   unsupported("only sidecar charms can run"),
+}
+
+func unsupported(why string) tool {
+	return tool{run: func(*Session, *request) error { return errors.New("winddown does not support this tool: " + why) }}
+}
+
+// Names returns the name of every tool.
+func Names() []string { return slices.Sorted(maps.Keys(tools)) }
+
+// IsTool reports whether a program of this name is a tool.
+func IsTool(name string) bool { return tools[name].run != nil }
+
+// run carries out one command line, and returns its standard output.
+func (s *Session) run(ctx context.Context, args []string, read func(path string) ([]byte, error)) ([]byte, error) {
+	if !IsTool(args[0]) {
+		return nil, errors.Errorf("%.100q is not a hook tool", args[0])
+	}
+	s.tools.Lock()
+	defer s.tools.Unlock()
+	r := newRequest(ctx, args, tools[args[0]].usage, read)
+	if err := tools[args[0]].run(s, r); err != nil && !errors.Is(err, errHelped) {
+		return nil, err
+	}
+	return r.out.Bytes(), nil
+}

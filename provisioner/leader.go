@@ -1,0 +1,119 @@
+package provisioner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+// leaderAbsence is how long a leader can be without a pod, and stay the leader.
+const leaderAbsence = time.Minute
+
+// lead keeps one unit the leader. A term is first given to a unit in the
+// Application, and then in that Unit, and the next is not given out until the Unit
+// says that it is over. Each step is a compare-and-swap, so not even two
+// controllers can make two leaders.
+func lead(s *snapshot) []action {
+	if s.app != nil {
+		if step := s.nextLeaderStep(); step != nil {
+			return []action{step}
+		}
+	}
+	// A teardown waits until the successor is the leader, unless there is none.
+	return each(s.unitsWhere(func(u *state.Unit) bool {
+		return dying(u) && u.Spec.Teardown.Handover && (!u.Leads() || !s.hasSurvivor() || s.app == nil)
+	}), func(u *state.Unit) action {
+		return editUnit(u, "let its teardown begin", func(u *state.Unit) { u.Spec.Teardown.Handover = false })
+	})
+}
+
+func (s *snapshot) nextLeaderStep() action {
+	named, successor := s.app.Status.Leadership, s.successor()
+	for _, leader := range s.unitsWhere((*state.Unit).Leads) {
+		switch shared := leader.Status.Shared; {
+		case shared.Version > s.app.Status.Shared.Version:
+			return s.editStatus("keep what the leader has shared", func(status *state.ApplicationStatus) { status.Shared = shared })
+		case successor != nil && s.shouldYield(leader, successor) && !s.mayRunHook(leader):
+			// This write fails if a hook has started since, or has shared anything more.
+			return editUnit(leader, "end its leadership", func(u *state.Unit) { u.Spec.Deposed = true })
+		default:
+			return nil
+		}
+	}
+	if unit := s.units[named.Ordinal]; unit != nil && unit.Peer() == named.Peer && unit.Spec.LeaderTerm < named.Term {
+		return editUnit(unit, "make it the leader", func(u *state.Unit) { u.Spec.LeaderTerm, u.Spec.Deposed = named.Term, false })
+	}
+	if successor == nil {
+		return nil
+	}
+	return s.editStatus("name "+successor.UnitName()+" as the next leader", func(status *state.ApplicationStatus) {
+		status.Leadership = state.Leadership{Peer: successor.Peer(), Term: max(named.Term, successor.Spec.LeaderTerm) + 1}
+	})
+}
+
+func (s *snapshot) editStatus(what string, edit func(*state.ApplicationStatus)) action {
+	wanted := s.app.DeepCopy()
+	edit(&wanted.Status)
+	return changeStatus{s.app, wanted, what}
+}
+
+func (s *snapshot) hasSurvivor() bool {
+	return len(s.unitsWhere(func(u *state.Unit) bool { return s.survives(u) && !u.Spec.Released })) > 0
+}
+
+// successor prefers a unit that stays, then one that serves, then the lowest, which
+// a scale-down reaches last.
+func (s *snapshot) successor() *state.Unit {
+	candidates := s.unitsWhere(func(u *state.Unit) bool { return alive(u) && !u.Leads() && !u.Spec.Released })
+	if len(candidates) == 0 {
+		return nil
+	}
+	demerit := func(u *state.Unit) (points int) {
+		if !s.survives(u) {
+			points += 2
+		}
+		if !s.serves(u) {
+			points++
+		}
+		return points
+	}
+	return slices.MinFunc(candidates, func(a, b *state.Unit) int {
+		return cmp.Or(cmp.Compare(demerit(a), demerit(b)), cmp.Compare(a.Spec.Ordinal, b.Spec.Ordinal))
+	})
+}
+
+func (s *snapshot) serves(u *state.Unit) bool {
+	pod := s.pods[u.Spec.Ordinal]
+	return layout.IsReady(pod) && u.RunsIn(pod.UID)
+}
+
+func (s *snapshot) shouldYield(leader, successor *state.Unit) bool {
+	if doomed(leader) {
+		return leader.Finished() || leader.Spec.Teardown.Handover && s.survives(successor)
+	}
+	at, absent := s.forfeitAt(leader)
+	return absent && !s.now.Before(at) && s.serves(successor)
+}
+
+// forfeitAt returns when a leader whose pod does not go, or does not come, has been
+// away too long.
+func (s *snapshot) forfeitAt(leader *state.Unit) (at time.Time, absent bool) {
+	switch pod := s.pods[leader.Spec.Ordinal]; {
+	case pod == nil || !leader.Leads():
+		return time.Time{}, false
+	case pod.DeletionTimestamp != nil:
+		return pod.DeletionTimestamp.Add(leaderAbsence), true
+	default:
+		// A pod that is yet to be adopted is not away, but it runs no hooks either.
+		return pod.CreationTimestamp.Add(leaderAbsence), !leader.RunsIn(pod.UID) && layout.HasGate(&pod.Spec)
+	}
+}
+
+// mayRunHook reports whether a hook may be running that was told that it leads.
+func (s *snapshot) mayRunHook(u *state.Unit) bool {
+	pod := s.pods[u.Spec.Ordinal]
+	return u.Busy() && pod != nil && u.RunsIn(pod.UID)
+}

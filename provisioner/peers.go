@@ -1,0 +1,46 @@
+package provisioner
+
+import (
+	"slices"
+
+	"winddown.dev/winddown/state"
+)
+
+func (s *snapshot) waitsForPeers() bool {
+	return s.app != nil && s.set != nil && s.app.Spec.Teardown.WaitForPeers
+}
+
+// canHear reports whether a unit can run hooks before the leaver has gone. An
+// OrderedReady set gives it no new pod above one that is unready.
+func (s *snapshot) canHear(u, leaver *state.Unit) bool {
+	stranded := s.ordered() && doomed(leaver) && u.Spec.Ordinal > leaver.Spec.Ordinal && s.pods[u.Spec.Ordinal] == nil
+	return alive(u) && u != leaver && !u.Spec.Released && !stranded
+}
+
+// stranger returns a survivor that has yet to join the unit, and so would never
+// run relation-departed for it. A unit that is still being set up owes it nothing.
+func (s *snapshot) stranger(leaver *state.Unit) *state.Unit {
+	established := func(u *state.Unit) bool { return u.Started() && u.Status.Stage != state.StageSetup }
+	departs := slices.ContainsFunc(leaver.Status.DepartureHooks, func(hook state.Hook) bool { _, ok := hook.Relation(); return ok })
+	if !s.waitsForPeers() || !departs || !established(leaver) {
+		return nil
+	}
+	for _, unit := range s.unitsWhere(s.survives) {
+		if s.canHear(unit, leaver) && established(unit) && !unit.Knows(leaver.Peer()) {
+			return unit
+		}
+	}
+	return nil
+}
+
+// mourner returns an alive unit that has yet to run relation-departed for the dead one.
+func (s *snapshot) mourner(leaver *state.Unit) *state.Unit {
+	if !s.waitsForPeers() || leaver.Forced() {
+		return nil
+	}
+	mourners := s.unitsWhere(func(u *state.Unit) bool { return s.canHear(u, leaver) && u.Knows(leaver.Peer()) })
+	if len(mourners) == 0 {
+		return nil
+	}
+	return s.mostTelling(mourners)
+}

@@ -1,0 +1,59 @@
+package provisioner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"winddown.dev/winddown/state"
+)
+
+// PlaceholderPort stands in a charm's Service while no port is open, because a
+// Service must have one.
+func PlaceholderPort() corev1.ServicePort {
+	return corev1.ServicePort{Name: "placeholder", Protocol: corev1.ProtocolTCP, Port: 65535}
+}
+
+// exposePorts gives a charm's Service the ports that its units have opened.
+func exposePorts(s *snapshot) []action {
+	if s.service == nil {
+		return nil
+	}
+	var ports []corev1.ServicePort
+	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() }) {
+		for _, open := range unit.Status.Ports {
+			for n := open.From; n > 0 && n <= min(open.To, open.From+state.MaxPorts); n++ {
+				ports = append(ports, corev1.ServicePort{Name: fmt.Sprint(open.Protocol, "-", n), Protocol: corev1.Protocol(strings.ToUpper(open.Protocol)), Port: n})
+			}
+		}
+	}
+	slices.SortFunc(ports, func(a, b corev1.ServicePort) int {
+		return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Protocol, b.Protocol))
+	})
+	ports = slices.Compact(ports)
+
+	// Charms patch their own Service, and so may people. What they add stays.
+	existing := s.service.Spec.Ports
+	same := func(a corev1.ServicePort) func(corev1.ServicePort) bool {
+		return func(b corev1.ServicePort) bool { return a.Port == b.Port && a.Protocol == b.Protocol }
+	}
+	wanted := slices.DeleteFunc(slices.Clone(existing), func(p corev1.ServicePort) bool {
+		ours := p.Name == fmt.Sprint(strings.ToLower(string(p.Protocol)), "-", p.Port) || p.Name == PlaceholderPort().Name
+		return ours && !slices.ContainsFunc(ports, same(p))
+	})
+	for _, port := range ports {
+		if !slices.ContainsFunc(wanted, same(port)) {
+			wanted = append(wanted, port)
+		}
+	}
+	if len(wanted) == 0 {
+		wanted = append(wanted, PlaceholderPort())
+	}
+	if slices.EqualFunc(wanted, existing, func(a, b corev1.ServicePort) bool { return same(a)(b) }) {
+		return nil
+	}
+	return []action{setPorts{s.service, wanted}}
+}

@@ -1,0 +1,53 @@
+//go:build e2e
+
+package tests
+
+import (
+	"testing"
+	"time"
+
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestLeadershipMovesBeforeTheLeadersTeardown(t *testing.T) {
+	t.Parallel()
+	const tell = `note noted "$(is-leader) $(relation-get --app primary)"`
+	db := cluster.Start(t,
+		rig.With("peers-relation-changed", "true"),
+		rig.With("leader-elected", tell),
+		rig.With("promote-action", `[ "$(is-leader)" = True ] && relation-set --app primary="$POD"`),
+		rig.Script("data-storage-detaching", tell), rig.Script("remove", tell))
+	rig.Equal(t, "the first leader", db.Journal().Of("leader-elected", rig.Succeeded).Pods(), "db-0")
+
+	// The leader is in a long hook, which writes as the leader at its very end.
+	db.Hold("promote-action", "remove")
+	promoted := make(chan rig.Result)
+	go func() { promoted <- db.Try("run", "db/leader", "promote") }()
+	db.Unit(0).AwaitHook("promote-action", 1)
+	db.Winddown("remove-unit", "db/0")
+	db.Unit(0).AwaitReadiness(false)
+	rig.Throughout(t, 2*time.Second, func() error {
+		return rig.Expect(db.Status().Units["db/0"].Leader, "the leadership moved under a running hook")
+	})
+	db.Release("promote-action")
+	rig.Must(t, rig.Contains((<-promoted).String(), "exit code 0"))
+
+	db.Unit(0).AwaitNote("data-storage-detaching", "False db-0")
+	rig.Must(t, rig.Expect(db.Unit(1).Stored().Leads(), "the teardown began before db/1 was the leader"))
+	db.Unit(1).AwaitNote("leader-elected", "True db-0")
+	db.Release("remove")
+	db.AwaitScale(3)
+
+	// With no survivor, the leader stays so to its end, and nothing waits for another.
+	db.ScaleAndWait(0)
+	rig.Equal(t, "db/1 in remove", db.Unit(1).Journal().Notes("remove"), "True db-0")
+	rig.Equal(t, "db/2 in remove", db.Unit(2).Journal().Notes("remove"), "False db-0")
+
+	// What the leaders shared outlasts them all.
+	db.ScaleAndWait(1)
+	db.Unit(0).AwaitNote("leader-elected", "True db-0")
+	db.Unit(0).AwaitLife(state.Alive)
+	rig.Equal(t, "leaders", db.Journal().Of("leader-elected", rig.Succeeded).Pods(), "db-0", "db-1", "db-0")
+	rig.Equal(t, "failures", db.Journal().Where(func(e rig.Entry) bool { return e.Event == rig.Failed }).Pods())
+}

@@ -1,0 +1,72 @@
+//go:build e2e
+
+package tests
+
+import (
+	"syscall"
+	"testing"
+
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestConfigAndActionsOfPlainHooks(t *testing.T) {
+	t.Parallel()
+	db := cluster.Plain(t, rig.Replicas(1),
+		rig.Script("config-changed", `note noted "$(config-get --format=json)"`),
+		rig.With("backup-action", `action-log "to $(action-get target)"; action-set copy.target="$(action-get target)" copy.level=$(action-get level)`),
+		rig.With("sulk-action", `action-fail "not today"`),
+		rig.With("keep-action", `secret-add --owner unit key=value`))
+	db.Hooks["config.yaml"] = "options:\n  shards: {type: int, default: 9}\n  ratio: {type: float}\n  motd: {type: string}\n"
+	db.Hooks["actions.yaml"] = "backup:\n  params:\n    target: {type: string}\n    level: {type: integer, default: 3}\n  required: [target]\nsulk:\nkeep:\nabsent:\n"
+	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
+	unit := db.Unit(0)
+
+	refuse := func(fragment string, args ...string) {
+		t.Helper()
+		rig.Must(t, rig.Contains(db.Try(args...).String(), "exit code 1", fragment))
+	}
+	refuse(`there is no option "shard": choose from motd, ratio, shards`, "config", "db", "motd=hello", "shard=1")
+	refuse(`option "shards" takes a whole number, not "many"`, "config", "db", "motd=hello", "shards=many")
+	db.Winddown("config", "db", "shards=9007199254740993", "ratio=2", "motd=$(día) 'é'")
+	unit.AwaitHook("config-changed", 2)
+	rig.Equal(t, "one value", []string{db.Winddown("config", "db", "motd").Stdout}, "$(día) 'é'\n")
+	db.Winddown("config", "db", "--reset", "shards,motd")
+	unit.AwaitEvent("config-changed", rig.Noted, 3)
+	rig.Equal(t, "what hooks were given", unit.Journal().Notes("config-changed"),
+		`{"shards":9}`, `{"motd":"$(día) 'é'","ratio":2.0,"shards":9007199254740993}`, `{"ratio":2.0,"shards":9}`)
+
+	db.Kubectl("", "patch", "wdapp", "db", "--type=merge", "--patch", `{"spec":{"config":{"shards":"many"}}}`)
+	db.AwaitMessage("cannot use spec.config", `option "shards" takes a whole number`)
+	db.Winddown("config", "db", "--reset", "shards")
+	db.AwaitReady()
+
+	backup := db.Winddown("run", "db/0", "backup", "target=12", "--format=json")
+	rig.Equal(t, "the backup", []string{backup.Stdout, backup.Stderr}, `{"copy":{"level":"3","target":"12"}}`+"\n", "to 12\n")
+	refuse("missing property 'target'", "run", "db/0", "backup")
+	refuse("want integer", "run", "db/0", "backup", "target=x", "level=high")
+	refuse("choose from absent, backup, keep, sulk", "run", "db/0", "bakcup")
+	refuse(`have no file "absent-action"`, "run", "db/0", "absent")
+	refuse("it failed: not today", "run", "db/0", "sulk")
+	refuse("set spec.hooks.secret", "run", "db/0", "keep")
+	rig.Await(t, func() error {
+		stored := unit.Stored()
+		return rig.Expect(len(stored.Spec.Actions)+len(stored.Status.Results) == 0, "the Unit still has %v", stored.Status.Results)
+	})
+
+	// An action that hangs can be cut short, one behind it withdrawn, and none is run twice.
+	db.Hold("sulk-action")
+	ended := make(chan rig.Result)
+	for i, cut := range []func(){
+		func() {
+			refuse("it had not begun, and now never will", "run", "db/0", "backup", "target=x", "--timeout=1s")
+			db.Winddown("resolved", "db/0", "--no-retry")
+		},
+		func() { unit.SignalAgent(syscall.SIGKILL) },
+	} {
+		go func() { ended <- db.Try("run", "db/0", "sulk") }()
+		unit.AwaitHook("sulk-action", i+2)
+		cut()
+		rig.Must(t, rig.Contains((<-ended).String(), "exit code 1", "it was cut short"))
+	}
+	rig.Equal(t, "actions", unit.Journal().Hooks()[5:], "backup-action", "sulk-action", "keep-action", "sulk-action", "sulk-action")
+}
