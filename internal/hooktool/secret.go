@@ -145,7 +145,11 @@ func (s *Session) secretGet(r *request) error {
 	} else if *peek {
 		reading = vault.Peek
 	}
-	id, err := s.chooseSecret(r, r.Arg(0), *label)
+	name, key := r.Arg(0), r.Arg(1)
+	if *label != "" && key == "" && !vault.LooksLikeID(name) {
+		name, key = "", name
+	}
+	id, err := s.chooseSecret(r, name, *label)
 	if err != nil {
 		return err
 	}
@@ -157,10 +161,10 @@ func (s *Session) secretGet(r *request) error {
 	for key, value := range content {
 		text[key] = string(value)
 	}
-	if key, encoded := strings.CutSuffix(r.Arg(1), "#base64"); encoded {
+	if key, encoded := strings.CutSuffix(key, "#base64"); encoded {
 		return show(r, content[key])
 	}
-	return showKey(r, text, r.Arg(1))
+	return showKey(r, text, key)
 }
 
 func (s *Session) secretInfoGet(r *request) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,11 @@ func ParseID(text string) ID {
 	text = strings.TrimPrefix(text, "secret:")
 	return ID(text[strings.LastIndexByte(text, '/')+1:])
 }
+
+var idPattern = regexp.MustCompile(`^(secret:.*|[a-z0-9]{20})$`)
+
+// LooksLikeID tells an ID from the name of a key.
+func LooksLikeID(text string) bool { return idPattern.MatchString(text) }
 
 // URI returns the ID as hooks are given it.
 func (id ID) URI(model types.UID) string { return "secret://" + string(model) + "/" + string(id) }
