@@ -35,7 +35,10 @@ linters:
             - "**/signalhandler/*.go"
             - "**/internal/agent/*.go"
             - "**/internal/hookfile/*.go"
+            - "**/internal/hooktool/*.go"
             - "**/internal/layout/*.go"
+            - "**/internal/pebble/*.go"
+            - "**/internal/vault/*.go"
           deny:
             - pkg: winddown.dev/winddown/provisioner
             - pkg: winddown.dev/winddown/facade
