@@ -95,7 +95,8 @@ func (s *snapshot) shouldYield(leader, successor *state.Unit) bool {
 		return leader.Finished() || leader.Spec.Teardown.Handover && s.survives(successor)
 	}
 	at, absent := s.forfeitAt(leader)
-	return absent && !s.now.Before(at) && s.serves(successor)
+	// A leader that stays would only be chosen again, over a successor that leaves.
+	return absent && !s.now.Before(at) && s.serves(successor) && (s.survives(successor) || !s.survives(leader))
 }
 
 // forfeitAt returns when a leader whose pod does not go, or does not come, has been

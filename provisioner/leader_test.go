@@ -95,3 +95,22 @@ func TestWaitForPeers(t *testing.T) {
 	w.units[1].Spec.Destroy = &state.DestroyRequest{Force: true}
 	w.next("replicas 1")
 }
+
+func TestAbsentLeaderDoesNotYieldToAUnitThatLeaves(t *testing.T) {
+	w := managedSet(t, 2)
+	w.showsLeaders = true
+	w.holdPod(0).CreationTimestamp = metav1.NewTime(w.now.Add(-time.Hour))
+	w.scaleTo(1)
+	w.next("db/1 dying")
+}
+
+func TestNobodyWaitsToJoinAUnitThatCannotStart(t *testing.T) {
+	w := managedSet(t, 2)
+	w.app.Spec.Teardown.WaitForPeers = true
+	status := &w.units[1].Status
+	status.DepartureHooks, status.Stage = []state.Hook{"peers-relation-departed"}, state.StageRestart
+	w.scaleTo(1)
+	w.next()
+	status.Hook = &state.HookRun{Name: state.Start, Failures: 1}
+	w.next("db/1 dying")
+}

@@ -1,6 +1,7 @@
 package provisioner
 
 import (
+	"cmp"
 	"slices"
 
 	"winddown.dev/winddown/state"
@@ -22,7 +23,7 @@ func (s *snapshot) canHear(u, leaver *state.Unit) bool {
 func (s *snapshot) stranger(leaver *state.Unit) *state.Unit {
 	established := func(u *state.Unit) bool { return u.Started() && u.Status.Stage != state.StageSetup }
 	departs := slices.ContainsFunc(leaver.Status.DepartureHooks, func(hook state.Hook) bool { _, ok := hook.Relation(); return ok })
-	if !s.waitsForPeers() || !departs || !established(leaver) {
+	if !s.waitsForPeers() || !departs || !established(leaver) || cannotJoin(leaver) {
 		return nil
 	}
 	for _, unit := range s.unitsWhere(s.survives) {
@@ -43,4 +44,15 @@ func (s *snapshot) mourner(leaver *state.Unit) *state.Unit {
 		return nil
 	}
 	return s.mostTelling(mourners)
+}
+
+// cannotJoin reports whether a failing hook keeps the unit out of its peers' sight.
+func cannotJoin(u *state.Unit) bool {
+	for _, relation := range u.Status.Relations {
+		if relation.Created {
+			return false
+		}
+	}
+	hook := cmp.Or(u.Status.Reaction, u.Status.Hook)
+	return hook != nil && hook.Failures > 0
 }

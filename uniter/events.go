@@ -29,9 +29,11 @@ func (s *situation) nextEvent() (event, bool) {
 			}
 		}
 	case status.Stage == state.StageTeardown && staged:
-		// A charm's services exist only once pebble-ready has defined them.
+		// A charm's services exist only once pebble-ready has defined them. Those
+		// that it never has are not begun now.
 		for _, container := range s.pebbles {
-			if e, due := s.pebbleReady(container); due {
+			_, defined := status.Seen.Pebble[container.Container]
+			if e, due := s.pebbleReady(container); due && defined {
 				return e, true
 			}
 		}

@@ -170,3 +170,21 @@ func TestEachHookHasItsOwnVariablesAndNoOthers(t *testing.T) {
 		}
 	}
 }
+
+func TestPebbleReadyDoesNotBlockATeardown(t *testing.T) {
+	for name, arrange := range map[string]func(*situation){
+		"it has never run": func(*situation) {},
+		"it is failing": func(s *situation) {
+			s.requireRuns(t, "db-pebble-ready")
+			s.pebbles[0].Boot = "2"
+			s.failEvent(event{reactionLane, "db-pebble-ready", state.Subject{Version: "2"}}, noon.Add(time.Minute))
+		},
+	} {
+		s := admitted(t, "remove", "db-pebble-ready")
+		s.pebbles = []pebble.Sighting{{Container: "db", Boot: "1"}}
+		arrange(s)
+		s.doom(t, 0)
+		s.refusedAt = noon
+		t.Run(name, func(t *testing.T) { s.requireRuns(t, "remove") })
+	}
+}

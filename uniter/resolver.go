@@ -186,6 +186,12 @@ func drain(s situation, status state.UnitStatus) step {
 	if drained := s.refusedAt.Add(s.unit.Spec.Teardown.DrainDelay.Duration); s.now.Before(drained) {
 		return await{drained}
 	}
+	if run := status.Reaction; run != nil && run.Failures > 0 {
+		if _, ok := run.Name.Is(state.PebbleReady); ok {
+			// It is dropped, as any failed start-up hook is.
+			markSeen(&status, event{reactionLane, run.Name, run.Subject})
+		}
+	}
 	status.Enter(state.StageTeardown)
 	return record{status}
 }

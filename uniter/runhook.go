@@ -88,7 +88,7 @@ func (u *Uniter) prepare(ctx context.Context, hooks hookSet, e event) (call invo
 
 func (u *Uniter) newSession(call invocation, transcript *transcript) *hooktool.Session {
 	return hooktool.NewSession(hooktool.Call{
-		Unit: call.unit, Hook: call.hook, Subject: call.subject, Peers: call.hooks.shape.Peers,
+		Attempt: transcript.attempt().ID, Unit: call.unit, Hook: call.hook, Subject: call.subject, Peers: call.hooks.shape.Peers,
 		Network: u.config.Network, World: u.world, Log: transcript.say,
 	})
 }

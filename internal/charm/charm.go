@@ -3,7 +3,6 @@
 package charm
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"path"
@@ -15,6 +14,7 @@ import (
 
 	"winddown.dev/winddown/internal/hookfile"
 	"winddown.dev/winddown/internal/oci"
+	"winddown.dev/winddown/internal/useryaml"
 	"winddown.dev/winddown/state"
 )
 
@@ -80,11 +80,8 @@ func (c *Charm) splitProject() error {
 	parts["metadata.yaml"], _ = json.Marshal(project) // It came as JSON.
 	for name, content := range parts {
 		if content != nil && !c.has(name) {
-			text, err := yaml.JSONToYAML(content)
-			if err != nil {
-				return errors.Annotate(err, "cannot read charmcraft.yaml")
-			}
-			c.Files[name] = oci.File{Content: text}
+			// JSON is YAML in which every string is quoted, so Python reads the same.
+			c.Files[name] = oci.File{Content: content}
 		}
 	}
 	return nil
@@ -94,7 +91,7 @@ func (c *Charm) splitProject() error {
 func parse[T any](name string, text []byte, into *T) error {
 	// Converted first, so that a bare 1.10 or "no" is refused where a string belongs,
 	// and not turned into some other string.
-	converted, err := yaml.YAMLToJSON(bytes.TrimPrefix(text, []byte("\ufeff")))
+	converted, err := yaml.YAMLToJSON(useryaml.Clean(text))
 	if err == nil {
 		err = json.Unmarshal(converted, into)
 	}
@@ -120,6 +117,8 @@ func (c *Charm) makeRunnable() error {
 		}
 	}
 	switch own := c.Files[hookfile.Dispatch]; {
+	case own.Mode.IsDir():
+		return errors.Errorf("%q is a folder, where a script belongs", hookfile.Dispatch)
 	case c.has(hookfile.Dispatch) && own.Mode.IsRegular():
 		if _, err := hookfile.Interpreters(own.Content); err != nil {
 			return errors.Errorf("%q %v", hookfile.Dispatch, err)

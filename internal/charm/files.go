@@ -18,6 +18,8 @@ import (
 const (
 	maxSize    = 512 << 20
 	maxEntries = 100_000
+	// maxPath and maxName are in bytes.
+	maxPath, maxName = 1024, 255
 )
 
 // tree holds a charm's files, in memory. Nothing is written to disk, so no name in
@@ -43,7 +45,14 @@ func readFiles(source string) (oci.Files, error) {
 	}
 	for name := range t.files {
 		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
-			if above, listed := t.files[parent]; listed && !above.Mode.IsDir() {
+			above, listed := t.files[parent]
+			if !listed {
+				// The image needs the folders that an archive leaves out, so they count.
+				err = t.add(parent, oci.File{Mode: fs.ModeDir | 0o755})
+			}
+			if err != nil {
+				return nil, err
+			} else if listed && !above.Mode.IsDir() {
 				return nil, errors.Errorf("%.200q lies beyond %.200q, which is a link or a file: pack the charm again", name, parent)
 			}
 		}
@@ -126,8 +135,10 @@ func (t *tree) add(given string, file oci.File) error {
 		return nil
 	case !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, "\\\x00") || slices.Contains(strings.Split(given, "/"), ".."):
 		return errors.Errorf("the path %.200q leaves the charm's folder: pack the charm again", given)
-	case file.Mode&fs.ModeSymlink != 0 && (path.IsAbs(target) || !fs.ValidPath(path.Join(path.Dir(name), target))):
+	case file.Mode&fs.ModeSymlink != 0 && !staysInside(name, target):
 		return errors.Errorf("the link %.200q leaves the charm's folder, for %.200q: copy that into the charm instead", name, target)
+	case len(name) > maxPath || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxName }):
+		return errors.Errorf("the path %.200q is too long: the limit is %d bytes, and %d for each name in it", name, maxPath, maxName)
 	case file.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
 		return errors.Errorf("%.200q is not a file, a folder or a link: take it out", name)
 	case strings.HasPrefix(path.Base(name), ".wh."):
@@ -139,4 +150,15 @@ func (t *tree) add(given string, file oci.File) error {
 	}
 	t.files[name] = file
 	return nil
+}
+
+// staysInside judges a link's target. A ".." after a name could climb from wherever
+// another link has led, so it counts as leaving.
+func staysInside(link, target string) bool {
+	rest := target
+	for strings.HasPrefix(rest, "../") || strings.HasPrefix(rest, "./") {
+		_, rest, _ = strings.Cut(rest, "/")
+	}
+	climbsLate := rest != ".." && slices.Contains(strings.Split(rest, "/"), "..")
+	return target != "" && !path.IsAbs(target) && !climbsLate && fs.ValidPath(path.Join(path.Dir(link), target))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 	"sigs.k8s.io/yaml"
 
+	"winddown.dev/winddown/internal/useryaml"
 	"winddown.dev/winddown/state"
 )
 
@@ -47,7 +48,7 @@ func (e *env) readValuesFile(path string) (values map[string]state.Value, err er
 	} else if len(text) > limit {
 		return nil, errors.New("it is larger than 1 MiB")
 	}
-	converted, err := yaml.YAMLToJSONStrict(text)
+	converted, err := yaml.YAMLToJSONStrict(useryaml.Clean(text))
 	if err != nil {
 		return nil, errors.Errorf("%.300s", err)
 	}

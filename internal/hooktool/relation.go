@@ -88,7 +88,10 @@ func (s *Session) relationList(r *request) error {
 		return show(r, application)
 	}
 	for _, peer := range s.members(endpoint) {
-		names = append(names, peer.Ordinal.UnitName(application))
+		// One that went while no agent was watching has not even an address to read.
+		if s.call.World.PeerData(endpoint, peer) != nil || peer == s.call.Subject.Peer {
+			names = append(names, peer.Ordinal.UnitName(application))
+		}
 	}
 	return show(r, names)
 }

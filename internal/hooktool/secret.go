@@ -103,6 +103,7 @@ func (s *Session) secretAdd(r *request) error {
 	if err != nil {
 		return err
 	}
+	edit.Attempt = s.call.Attempt
 	id, err := s.vault.Add(*owner == "application", edit, time.Now())
 	if err != nil {
 		return err

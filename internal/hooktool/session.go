@@ -32,7 +32,9 @@ type World interface {
 
 // Call is one attempt at one hook.
 type Call struct {
-	// Unit is the version in which the attempt's start was recorded.
+	// Attempt is its ID in the unit's history.
+	Attempt string
+	// Unit is the version that the attempt was decided from.
 	Unit    *state.Unit
 	Hook    state.Hook
 	Subject state.Subject

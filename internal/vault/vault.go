@@ -55,6 +55,8 @@ type shelf struct {
 type secret struct {
 	Label       string `json:"label,omitempty"`
 	Description string `json:"description,omitempty"`
+	// Origin is the attempt at a hook that added it.
+	Origin string `json:"origin,omitempty"`
 	// Rotation's periods count from RotateFrom.
 	Rotation   Rotation  `json:"rotation,omitempty"`
 	RotateFrom time.Time `json:"rotateFrom,omitzero"`

@@ -117,3 +117,31 @@ func TestDamagedSecretIsRefusedAndNotOverwritten(t *testing.T) {
 		}
 	}
 }
+
+func TestHookThatWasCutShortCanAddItsSecretAgain(t *testing.T) {
+	s, unit := newStored(t), leader.DeepCopy()
+	add := func(v *Vault, attempt string) error {
+		_, err := v.Add(true, Edit{Label: new("admin"), Content: content(attempt), Attempt: attempt}, noon)
+		return err
+	}
+	s.hook(unit, func(v *Vault) error { return add(v, "first") })
+	unit.Status.History.Record(state.Attempt{ID: "first", Outcome: state.Interrupted})
+	s.hook(unit, func(v *Vault) error { return add(v, "second") })
+	s.hook(unit, func(v *Vault) error {
+		if add(v, "third") == nil || len(v.Owned()) != 1 {
+			t.Errorf("a secret that was stored whole has been replaced or doubled: %v", v.Owned())
+		}
+		return nil
+	})
+}
+
+func TestNewContentKeepsAnExpiryThatIsYetToCome(t *testing.T) {
+	s := newStored(t)
+	var id ID
+	s.hook(leader, func(v *Vault) (err error) {
+		id, err = v.Add(true, Edit{Content: content("1"), Expires: new(noon.Add(time.Hour))}, noon)
+		return err
+	})
+	s.hook(leader, func(v *Vault) error { return v.Set(id, Edit{Content: content("2")}, noon) })
+	s.requireEvents(leader, time.Hour, "secret-remove 1", "secret-expired 2")
+}

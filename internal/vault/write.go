@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"winddown.dev/winddown/state"
 )
 
 // Edit is a change to a secret. What it leaves out stays as it is.
@@ -17,6 +19,8 @@ type Edit struct {
 	Rotation           *Rotation
 	Expires            *time.Time
 	Content            Content
+	// Attempt is the one that makes the change.
+	Attempt string
 }
 
 // Add makes a secret, of the application or of this unit.
@@ -32,7 +36,19 @@ func (v *Vault) Add(ofApplication bool, edit Edit, now time.Time) (ID, error) {
 		return "", errors.New("a secret needs content, such as password=VALUE")
 	}
 	id := ID(strings.ToLower(rand.Text()[:20]))
-	return id, v.apply(key, id, secret{}, edit, now)
+	for other, s := range v.shelves[key].Secrets {
+		if edit.Label != nil && *edit.Label == s.Label && s.Label != "" && v.wasCutShort(s.Origin) {
+			// Nothing else that the attempt wrote was stored, so its hook starts over.
+			id = other
+		}
+	}
+	return id, v.apply(key, id, secret{Origin: edit.Attempt}, edit, now)
+}
+
+func (v *Vault) wasCutShort(attempt string) bool {
+	return slices.ContainsFunc(v.unit.Status.History.Attempts, func(a state.Attempt) bool {
+		return a.ID == attempt && a.Outcome == state.Interrupted
+	})
 }
 
 // Set changes a secret. New content makes a new revision, once in a hook.
@@ -68,7 +84,11 @@ func (v *Vault) apply(key string, id ID, s secret, edit Edit, now time.Time) err
 		s.latest().Content = edit.Content
 	default:
 		s.Issued, drafted = s.Issued+1, true
-		s.Revisions = append(s.Revisions, revision{Number: s.Issued, Content: edit.Content})
+		next := revision{Number: s.Issued, Content: edit.Content}
+		if len(s.Revisions) > 0 && s.latest().Expires.After(now) {
+			next.Expires = s.latest().Expires
+		}
+		s.Revisions = append(s.Revisions, next)
 	}
 	if edit.Expires != nil {
 		s.latest().Expires = edit.Expires.UTC()
