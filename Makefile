@@ -1,6 +1,7 @@
 IMAGE   ?= local.test/winddown:dev
 ARCH    ?= $(shell go env GOARCH)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TARBALL := dist/winddown.tar
 # RUN picks end-to-end tests by name: make e2e RUN=TestAdopt
 RUN     ?= .
 
@@ -18,7 +19,7 @@ BUILD := go build -ldflags '-s -w -X winddown.dev/winddown/internal/version.stam
 ROOT  := dist/root-$(ARCH)
 PACK  := go run ./internal/tools/image -root $(ROOT) -arch $(ARCH) -tag '$(IMAGE)'
 
-.PHONY: build image push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit e2e lint generate clean
+.PHONY: build image dist push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit e2e lint generate clean
 .NOTPARALLEL:
 
 build: ## Build bin/winddown
@@ -28,11 +29,28 @@ binaries:
 	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o $(ROOT)/bin/ ./cmd/winddown-controller ./cmd/winddown-agent $(PEBBLE)
 
 image: binaries ## Write dist/winddown.tar, tagged IMAGE
-	$(PACK) -output dist/winddown.tar
+	$(PACK) -output $(TARBALL)
 
 push: binaries ## Send the image to the registry that IMAGE names
 	$(if $(filter file,$(origin IMAGE)),$(error name the destination: make push IMAGE=registry.example/winddown:v1))
 	$(PACK)
+
+RELEASE   := dist/release
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+
+dist: ## Write the CLI, the images, the chart and their checksums to dist/release
+	rm -rf $(RELEASE) dist/cli && mkdir -p $(RELEASE)
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%-*} dir=dist/cli/$$platform; exe=$$(GOOS=$$os go env GOEXE); \
+		GOOS=$$os GOARCH=$${platform#*-} $(BUILD) -o $$dir/ ./cmd/winddown; \
+		if [ $$os = windows ]; then cp $$dir/winddown$$exe $$dir/kubectl-winddown$$exe; else ln -s winddown $$dir/kubectl-winddown; fi; \
+		tar -C $$dir -czf $(RELEASE)/winddown-$$platform.tar.gz winddown$$exe kubectl-winddown$$exe; \
+	done
+	set -e; for arch in amd64 arm64; do \
+		$(MAKE) image ARCH=$$arch TARBALL=$(RELEASE)/winddown-image-$$arch.tar; \
+	done
+	tar -C deploy -czf $(RELEASE)/winddown-chart.tgz chart
+	cd $(RELEASE) && sha256sum * >SHA256SUMS
 
 sandbox-tool:
 	@$(BUILD) -o bin/ ./internal/tools/sandbox
@@ -47,7 +65,7 @@ demo-on: build ## Run the demo on the existing cluster that CONTEXT names
 	@CONTEXT='$(CONTEXT)' IMAGE='$(IMAGE)' examples/redis/demo.sh
 
 sandbox: sandbox-tool build image ## Leave a sandbox up, with winddown installed
-	@bin/sandbox up -redis -load dist/winddown.tar
+	@bin/sandbox up -redis -etcd -load dist/winddown.tar
 	@bin/sandbox exec -- bin/winddown install --image '$(IMAGE)'
 	@echo 'Enter it with "bin/sandbox exec -- bash", and end it with "make sandbox-down".'
 
@@ -62,7 +80,7 @@ unit:
 e2e: sandbox-tool build image
 	go build -o bin/ ./examples/destroy-unit
 	go test -c -tags e2e -o bin/e2e.test ./tests
-	cd tests && ../bin/sandbox run -redis -load ../dist/winddown.tar -- \
+	cd tests && ../bin/sandbox run -redis -etcd -load ../dist/winddown.tar -- \
 		../bin/e2e.test -test.v -test.parallel 6 -test.timeout 20m -test.run '$(RUN)' -image '$(IMAGE)'
 
 lint: $(LINT_DIR)/bin/golangci-lint $(PROMTOOL) ## Check formatting, types, style and the alert rules
@@ -92,7 +110,7 @@ $(LINT_DIR)/bin/golangci-lint:
 	fi
 
 generate: ## Rewrite the CRDs, deep-copy methods, golden files and CLI reference
-	$(CONTROLLER_GEN) object crd paths=./state output:crd:dir=deploy/crds
+	$(CONTROLLER_GEN) object crd paths=./state output:crd:dir=deploy/chart/templates/crds
 	go test ./internal/cli -update
 
 clean:

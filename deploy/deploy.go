@@ -3,7 +3,8 @@ package deploy
 
 import "embed"
 
-// Manifests has the resource definitions under crds/, and controller.yaml.
+// Templates are those of the Helm chart. "winddown install" renders them too, so
+// they use only what text/template has, with .Values and .Release.Namespace.
 //
-//go:embed crds/*.yaml controller.yaml
-var Manifests embed.FS
+//go:embed chart/templates
+var Templates embed.FS

@@ -27,7 +27,7 @@ func (a setReplicas) apply(ctx context.Context, api clients, key types.Namespace
 	_, err := api.kube.AppsV1().StatefulSets(key.Namespace).UpdateScale(ctx, key.Name, &autoscalingv1.Scale{
 		ObjectMeta: metav1.ObjectMeta{Name: key.Name, UID: a.set.UID, ResourceVersion: a.set.ResourceVersion},
 		Spec:       autoscalingv1.ScaleSpec{Replicas: a.replicas},
-	}, metav1.UpdateOptions{})
+	}, metav1.UpdateOptions{FieldManager: fieldManager})
 	return err
 }
 
@@ -45,11 +45,24 @@ func (a patchTemplate) String() string {
 }
 
 func (a patchTemplate) apply(ctx context.Context, api clients, key types.NamespacedName) error {
-	patch, err := json.Marshal(templatePatch(a.set, a.parts))
-	if err != nil {
-		return err
-	}
-	_, err = api.kube.AppsV1().StatefulSets(key.Namespace).Patch(ctx, key.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	return patchSet(ctx, api, key, templatePatch(a.set, a.parts))
+}
+
+type patchSetMetadata struct {
+	set   *appsv1.StatefulSet
+	what  string
+	patch jsonPatch
+}
+
+func (a patchSetMetadata) String() string { return a.what }
+
+func (a patchSetMetadata) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	return patchSet(ctx, api, key, append(onlyAt(a.set.ResourceVersion), a.patch...))
+}
+
+func patchSet(ctx context.Context, api clients, key types.NamespacedName, patch jsonPatch) error {
+	encoded, _ := json.Marshal(patch) // API types always encode.
+	_, err := api.kube.AppsV1().StatefulSets(key.Namespace).Patch(ctx, key.Name, types.JSONPatchType, encoded, metav1.PatchOptions{FieldManager: fieldManager})
 	return err
 }
 

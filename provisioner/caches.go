@@ -1,8 +1,11 @@
 package provisioner
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,11 +30,13 @@ type caches struct {
 	bindings     *informer.Cache[*rbacv1.RoleBinding]
 	configMaps   *informer.Cache[*metav1.PartialObjectMetadata]
 	claims       *informer.Cache[*metav1.PartialObjectMetadata]
+
+	full atomic.Bool
 }
 
-// newCaches returns caches that call changed with each application that an
+// newCaches returns caches of one namespace, or of all if it is empty. They call changed with each application that an
 // event may concern, whether or not it exists.
-func newCaches(api clients, changed func(types.NamespacedName)) *caches {
+func newCaches(api clients, namespace string, changed func(types.NamespacedName)) *caches {
 	c := &caches{}
 	in := func(object metav1.Object, application string) {
 		if application != "" {
@@ -58,20 +63,61 @@ func newCaches(api clients, changed func(types.NamespacedName)) *caches {
 	}
 
 	all, labelled := informer.Selector{}, informer.Selector{Labels: state.ApplicationLabel}
-	c.applications = informer.New(&state.Application{}, api.store.Applications(""), all, byName)
-	c.units = informer.New(&state.Unit{}, api.store.Units(""), labelled, byLabel)
-	c.sets = informer.New(&appsv1.StatefulSet{}, api.kube.AppsV1().StatefulSets(""), all, byName)
-	c.pods = informer.New(&corev1.Pod{}, api.kube.CoreV1().Pods(""), labelled, byLabel)
-	c.services = informer.New(&corev1.Service{}, api.kube.CoreV1().Services(""), labelled, byLabel)
-	c.roles = informer.New(&rbacv1.Role{}, api.kube.RbacV1().Roles(""), labelled, byLabel)
-	c.bindings = informer.New(&rbacv1.RoleBinding{}, api.kube.RbacV1().RoleBindings(""), labelled, byLabel)
-	c.configMaps = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(configMapResource), all, byUse)
-	c.claims = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(claimResource), all, byClaimName)
+	c.applications = informer.New(&state.Application{}, api.store.Applications(namespace), all, byName)
+	c.units = informer.New(&state.Unit{}, api.store.Units(namespace), labelled, byLabel)
+	c.sets = informer.New(&appsv1.StatefulSet{}, api.kube.AppsV1().StatefulSets(namespace), all, byName)
+	c.pods = informer.New(&corev1.Pod{}, api.kube.CoreV1().Pods(namespace), labelled, byLabel)
+	c.services = informer.New(&corev1.Service{}, api.kube.CoreV1().Services(namespace), labelled, byLabel)
+	c.roles = informer.New(&rbacv1.Role{}, api.kube.RbacV1().Roles(namespace), labelled, byLabel)
+	c.bindings = informer.New(&rbacv1.RoleBinding{}, api.kube.RbacV1().RoleBindings(namespace), labelled, byLabel)
+	c.configMaps = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(configMapResource).Namespace(namespace), all, byUse)
+	c.claims = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(claimResource).Namespace(namespace), all, byClaimName)
 	return c
 }
 
-func (c *caches) start(ctx context.Context) bool {
-	return informer.Start(ctx, c.applications, c.units, c.sets, c.pods, c.services, c.roles, c.bindings, c.configMaps, c.claims)
+// territory has the caches of each namespace that is served, or those of all under
+// the empty name.
+type territory map[string]*caches
+
+func newTerritory(api clients, namespaces []string, changed func(types.NamespacedName)) territory {
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	t := territory{}
+	for _, namespace := range namespaces {
+		t[namespace] = newCaches(api, namespace, changed)
+	}
+	return t
+}
+
+func (t territory) of(namespace string) *caches { return cmp.Or(t[namespace], t[metav1.NamespaceAll]) }
+
+func (t territory) applications() (all []*state.Application) {
+	for _, c := range t {
+		all = append(all, c.applications.All()...)
+	}
+	return all
+}
+
+// start calls filled as each namespace's caches are, so that one which cannot be read
+// holds up no other.
+func (t territory) start(ctx context.Context, filled func(*caches)) {
+	for _, c := range t {
+		go func() {
+			if informer.Start(ctx, c.applications, c.units, c.sets, c.pods, c.services, c.roles, c.bindings, c.configMaps, c.claims) {
+				c.full.Store(true)
+				filled(c)
+			}
+		}()
+	}
+}
+
+// managed returns each application that there is, or that has left something behind.
+func (c *caches) managed() (keys []types.NamespacedName) {
+	for _, app := range c.applications.All() {
+		keys = append(keys, types.NamespacedName{Namespace: app.Namespace, Name: app.Name})
+	}
+	return slices.Concat(keys, c.units.Owners(), c.roles.Owners())
 }
 
 // manages reports whether there is such an Application, or anything that one has

@@ -31,7 +31,7 @@ var (
 
 // metrics counts what happens, and reads all else from the caches when it is scraped.
 type metrics struct {
-	caches       *caches
+	caches       territory
 	actions      *prometheus.CounterVec
 	passes       prometheus.Histogram
 	passErrors   prometheus.Counter
@@ -39,7 +39,7 @@ type metrics struct {
 	hookFailures *prometheus.CounterVec
 }
 
-func newMetrics(registerer prometheus.Registerer, caches *caches) *metrics {
+func newMetrics(registerer prometheus.Registerer, caches territory) *metrics {
 	auto := promauto.With(registerer)
 	m := &metrics{
 		caches: caches,
@@ -104,7 +104,7 @@ func (m *metrics) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements [prometheus.Collector].
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
-	for _, app := range m.caches.applications.All() {
+	for _, app := range m.caches.applications() {
 		gauge := func(desc *prometheus.Desc, value float64, more ...string) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{app.Namespace, app.Name}, more...)...)
 		}
@@ -112,10 +112,10 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		var failing, stalled float64
 		var oldest time.Time
 		s := (&reader{key: types.NamespacedName{Namespace: app.Namespace, Name: app.Name}}).newSnapshot()
-		for _, pod := range m.caches.pods.Labelled(s.key) {
+		for _, pod := range m.caches.of(app.Namespace).pods.Labelled(s.key) {
 			s.addPod(pod)
 		}
-		for _, unit := range m.caches.units.OwnedBy(s.key) {
+		for _, unit := range m.caches.of(app.Namespace).units.OwnedBy(s.key) {
 			s.addUnit(unit)
 			lives[unit.Spec.Life]++
 			if hook := unit.CurrentHook(); hook != nil && hook.Failures > 0 {

@@ -29,18 +29,18 @@ func phases(s *snapshot) []phase {
 	case s.releasing() && s.set == nil:
 		return []phase{passOnRemoval, force, lead, finishBatch, cleanUp}
 	case s.releasing():
-		return []phase{protectStarted, force, lead, finishBatch, release, cleanUp}
+		return []phase{followReplicas, protectStarted, force, lead, finishBatch, release, disown, cleanUp}
 	case s.set == nil:
 		// The set may come back, and its units with it, unless they are forced.
 		return []phase{force, lead, finishBatch}
 	case s.problem() != nil:
 		// What has begun is finished, and nothing new begins unless it is forced.
-		return []phase{passOnRemoval, protectStarted, force, lead, finishBatch, grantAccess}
+		return []phase{followReplicas, passOnRemoval, protectStarted, force, lead, finishBatch, grantAccess, disown}
 	default:
 		return []phase{
-			claimApplication, adopt, passOnRemoval, protectStarted, force, lead, finishBatch,
+			claimApplication, followReplicas, adopt, passOnRemoval, protectStarted, force, lead, finishBatch,
 			freezeHooks, grantAccess, renderTemplate, informUnits,
-			doomUnstarted, grow, askBatch, markBatch, emptySet, collectRevisions, exposePorts,
+			doomUnstarted, grow, askBatch, markBatch, emptySet, collectRevisions, exposePorts, disown,
 		}
 	}
 }

@@ -48,7 +48,7 @@ func newPodParts(pod *corev1.PodSpec, spec state.ApplicationSpec, agentImage str
 	}
 	parts := &podParts{
 		Gate:      gateContainer(pod, agentImage),
-		Agent:     agentContainer(lender, hooks.Image, freePort(pod)),
+		Agent:     agentContainer(lender, hooks.Image, layout.AgentPort(pod, hooks.Port)),
 		Volumes:   []corev1.Volume{{Name: runVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}, identity()},
 		Launchers: launchers,
 	}
@@ -131,22 +131,6 @@ func agentContainer(lender *corev1.Container, image string, port int32) corev1.C
 			TimeoutSeconds:   layout.ProbeTimeoutSeconds,
 		},
 	}
-}
-
-func freePort(pod *corev1.PodSpec) int32 {
-	taken := map[int32]bool{}
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		if container.Name != layout.AgentContainer {
-			for _, port := range container.Ports {
-				taken[port.ContainerPort] = true
-			}
-		}
-	}
-	port := int32(layout.ProbePort)
-	for taken[port] {
-		port++
-	}
-	return port
 }
 
 func identity() corev1.Volume {

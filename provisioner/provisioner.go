@@ -29,6 +29,8 @@ type Config struct {
 	Cluster *rest.Config
 	// AgentImage is winddown's image, for the init container.
 	AgentImage string
+	// Namespaces are those to serve. With none, it serves all.
+	Namespaces []string
 	Registerer prometheus.Registerer
 	Log        *slog.Logger
 }
@@ -46,7 +48,7 @@ type Provisioner struct {
 	catacomb catacomb.Catacomb
 	config   Config
 	api      clients
-	caches   *caches
+	caches   territory
 	metrics  *metrics
 	runner   *worker.Runner
 	events   record.EventRecorder
@@ -78,7 +80,7 @@ func New(config Config) (*Provisioner, error) {
 			Logger:  workerlog.Logger{Log: config.Log},
 		}),
 	}
-	p.caches = newCaches(api, p.changes.Add)
+	p.caches = newTerritory(api, config.Namespaces, p.changes.Add)
 	p.metrics = newMetrics(config.Registerer, p.caches)
 	err = catacomb.Invoke(catacomb.Plan{Site: &p.catacomb, Work: p.loop, Init: []worker.Worker{p.runner}})
 	return p, errors.Trace(err)
@@ -110,9 +112,11 @@ func (p *Provisioner) loop() error {
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: p.api.kube.CoreV1().Events("")})
 	p.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "winddown"})
 
-	if !p.caches.start(ctx) {
-		return p.catacomb.ErrDying()
-	}
+	p.caches.start(ctx, func(c *caches) {
+		for _, key := range c.managed() {
+			p.changes.Add(key)
+		}
+	})
 
 	for {
 		key, stopped := p.changes.Get()
@@ -129,7 +133,8 @@ func (p *Provisioner) loop() error {
 // dispatch starts, wakes or stops an application's worker.
 func (p *Provisioner) dispatch(key types.NamespacedName) error {
 	changed, running := p.workers[key]
-	switch managed := p.caches.manages(key); {
+	caches := p.caches.of(key.Namespace)
+	switch managed := caches.full.Load() && caches.manages(key); {
 	case managed && running:
 		changed.Raise(nil)
 	case managed:
@@ -146,7 +151,7 @@ func (p *Provisioner) startWorker(key types.NamespacedName) error {
 	p.workers[key] = changed
 	return p.runner.StartWorker(key.String(), func() (worker.Worker, error) {
 		w := &applicationWorker{
-			reader:  reader{key: key, api: p.api, caches: p.caches, agentImage: p.config.AgentImage},
+			reader:  reader{key: key, api: p.api, caches: p.caches.of(key.Namespace), agentImage: p.config.AgentImage},
 			changed: changed,
 			herald:  herald{events: p.events, metrics: p.metrics, since: p.began},
 			metrics: p.metrics,

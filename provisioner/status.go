@@ -21,6 +21,13 @@ func (s *snapshot) status(failure error) state.ApplicationStatus {
 	status.ObservedGeneration = s.app.Generation
 	status.Replicas = int32(len(s.units))
 	status.Roster = s.roster()
+	status.Living = spanOf(s.unitsWhere(func(u *state.Unit) bool {
+		// A dead unit that is wanted is about to have a successor.
+		return (!dead(u) || s.wanted(u.Spec.Ordinal)) && !u.Spec.Released
+	}))
+	if status.Occupied = spanOf(s.unitsWhere(anyLife)); status.Occupied == nil && s.set != nil && s.gated() {
+		status.Occupied = &state.Span{Start: s.first(), End: s.first()}
+	}
 	status.Warnings = s.warnings()
 	if s.set != nil {
 		status.Selector = metav1.FormatLabelSelector(s.set.Spec.Selector)
@@ -64,4 +71,12 @@ func (s *snapshot) warnings() []string {
 		}
 	}
 	return warnings[:min(len(warnings), maxWarnings)]
+}
+
+// spanOf takes units from the highest ordinal down.
+func spanOf(units []*state.Unit) *state.Span {
+	if len(units) == 0 {
+		return nil
+	}
+	return &state.Span{Start: units[len(units)-1].Spec.Ordinal, End: units[0].Spec.Ordinal + 1}
 }

@@ -87,6 +87,12 @@ func add[T any](path string, value T) patchOperation {
 // templatePatch replaces winddown's parts of the set's template, or with nil
 // parts takes them out. It applies only to the version of the set that was seen.
 func templatePatch(set *appsv1.StatefulSet, parts *podParts) jsonPatch {
+	return append(onlyAt(set.ResourceVersion), partsPatch(set, parts)...)
+}
+
+func onlyAt(version string) jsonPatch { return jsonPatch{add("/metadata/resourceVersion", version)} }
+
+func partsPatch(set *appsv1.StatefulSet, parts *podParts) jsonPatch {
 	const at = "/spec/template"
 	template, spec := &set.Spec.Template, &set.Spec.Template.Spec
 	var (
@@ -100,7 +106,6 @@ func templatePatch(set *appsv1.StatefulSet, parts *podParts) jsonPatch {
 		gate, agent, volumes = []corev1.Container{parts.Gate}, []corev1.Container{parts.Agent}, parts.Volumes
 	}
 	return slices.Concat(
-		jsonPatch{add("/metadata/resourceVersion", set.ResourceVersion)},
 		patchKey(at+"/metadata/labels", template.Labels, state.ApplicationLabel, label),
 		patchKey(at+"/metadata/annotations", template.Annotations, partsAnnotation, digest),
 		patchList(at+"/spec/initContainers", spec.InitContainers, isGate, gatePosition(spec.InitContainers), gate),

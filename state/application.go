@@ -13,6 +13,7 @@ const MaxScale = 10000
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:object:generate=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:resource:shortName=wdapp,categories=winddown
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.scale,statuspath=.status.replicas,selectorpath=.status.selector
@@ -95,6 +96,12 @@ type ApplicationSpec struct {
 	// +optional
 	Charm *Charm `json:"charm,omitempty"`
 
+	// DirectScaling says what an edit of the StatefulSet's replicas means.
+	//
+	// +optional
+	// +kubebuilder:default=Refuse
+	DirectScaling ScalingPolicy `json:"directScaling,omitempty"`
+
 	// OnDelete says what deleting this object means.
 	//
 	// +optional
@@ -106,6 +113,24 @@ type ApplicationSpec struct {
 	//
 	// +optional
 	Removal *DestroyRequest `json:"removal,omitempty"`
+}
+
+// ScalingPolicy says what an edit of the StatefulSet's replicas means.
+//
+// +kubebuilder:validation:Enum=Refuse;Follow
+type ScalingPolicy string
+
+const (
+	// RefuseScaling denies an edit that would leave a living unit without a pod.
+	RefuseScaling ScalingPolicy = "Refuse"
+	// FollowScaling takes the edit as the application's scale.
+	FollowScaling ScalingPolicy = "Follow"
+)
+
+// Follows reports whether a write that takes the StatefulSet's replicas from one
+// number to another sets the scale.
+func (a *Application) Follows(from, to int32) bool {
+	return a.Spec.DirectScaling == FollowScaling && a.DeletionTimestamp == nil && from != to && to >= 0 && to <= MaxScale
 }
 
 // DeletionPolicy says what deleting an Application means.
@@ -164,6 +189,14 @@ type HooksSpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$`
 	Secret string `json:"secret,omitempty"`
+
+	// Port is where the agent answers its probe, unless the pod declares that port.
+	// The default is 24717.
+	//
+	// +optional
+	// +kubebuilder:validation:Minimum=1024
+	// +kubebuilder:validation:Maximum=65000
+	Port int32 `json:"port,omitempty"`
 
 	// Resources are for the containers that winddown adds, and so for hooks.
 	// The default is small requests and no limits.
@@ -240,6 +273,17 @@ type ApplicationStatus struct {
 	// +optional
 	FirstOrdinal Ordinal `json:"firstOrdinal,omitempty"`
 
+	// Living spans the units that are alive or dying. The admission policy keeps
+	// them within the StatefulSet.
+	//
+	// +optional
+	Living *Span `json:"living,omitempty"`
+
+	// Occupied spans the units of any life. It is absent before adoption.
+	//
+	// +optional
+	Occupied *Span `json:"occupied,omitempty"`
+
 	// Ordered is true of an OrderedReady StatefulSet.
 	//
 	// +optional
@@ -275,6 +319,12 @@ type ApplicationStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Span is the ordinals from Start up to, and not including, End.
+type Span struct {
+	Start Ordinal `json:"start"`
+	End   Ordinal `json:"end"`
 }
 
 // Roster says who stays and who leaves.

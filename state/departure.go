@@ -14,6 +14,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:object:generate=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:resource:shortName=wddep,categories=winddown
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.record.reason`
 // +kubebuilder:printcolumn:name=Forced,type=boolean,JSONPath=`.record.destroy.force`

@@ -11,6 +11,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:object:generate=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:resource:shortName=wdunit,categories=winddown
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Life,type=string,JSONPath=`.spec.life`

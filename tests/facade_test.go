@@ -200,8 +200,6 @@ func TestFacadeServesEveryMethod(t *testing.T) {
 func TestEveryReplicaServesTheSameCertificate(t *testing.T) {
 	db := cluster.Start(t, rig.Replicas(0))
 	c := newCaller(t, db, "*")
-	cluster.ScaleController(t, 2)
-	t.Cleanup(func() { cluster.ScaleController(t, 1) })
 	requireServedWithout := func(oldCA string) (ca string) {
 		t.Helper()
 		for c.address = range strings.FieldsSeq(kubectl("get", "pods", "-n", "winddown-system", "-o", "jsonpath={.items[*].status.podIP}").Stdout) {

@@ -4,6 +4,7 @@ package tests
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -21,7 +22,7 @@ func TestPodsBeyondTheScaleWaitInInit(t *testing.T) {
 		rig.Await(t, unit.HeldInInit)
 	}
 	db.AwaitMessage("held in init", "db-3, db-4")
-	rig.Must(t, rig.Contains(controllerMetrics(db), `winddown_pods_held_in_init{application="db",namespace="`+db.Namespace+`"} 2`))
+	rig.Must(t, rig.Contains(controllerMetrics(t), `winddown_pods_held_in_init{application="db",namespace="`+db.Namespace+`"} 2`))
 	rig.Throughout(t, 5*time.Second, func() error {
 		return errors.Join(db.Unit(3).HeldInInit(), db.Unit(4).HeldInInit(), rig.Expect(db.Replicas() == 5, "winddown fought the edit"))
 	})
@@ -66,14 +67,36 @@ func TestUnitThatNeverStartedGoesWithoutHooks(t *testing.T) {
 	rig.Equal(t, "what ran", db.Journal().Pods())
 }
 
-func TestReplicasLoweredDirectlyAreRestored(t *testing.T) {
+func TestReplicasLoweredPastTheGuardAreRestored(t *testing.T) {
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(2))
 	unit := db.Unit(1).Stored().UID
 	db.Unit(1).Disturb()
-	db.PatchSet(`{"spec":{"replicas":1}}`)
+	// The guard lets the controller's own account by.
+	db.As(rig.ControllerAccount).PatchSet(`{"spec":{"replicas":1}}`)
 	db.AwaitScale(2)
 	if db.Unit(1).Stored().UID != unit || len(db.Journal().Of("remove", rig.Began)) > 0 {
 		t.Error("db/1 did not carry on")
 	}
+}
+
+func TestGateThatCannotReachTheAPISaysSoAndWaits(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(0))
+	db.PatchSet(`{"spec":{"replicas":1}}`)
+	unit := db.Unit(0)
+	unit.AwaitLog(layout.InitContainer, "this pod is not wanted")
+
+	// The rule is in the pod's own network namespace, and goes with it.
+	firewall := func(verb string) {
+		rig.Must(t, rig.Contains(rig.Run(t.Context(), "", "nsenter", "--target", fmt.Sprint(unit.PID(layout.InitContainer)), "--net",
+			"iptables", verb, "OUTPUT", "-p", "tcp", "-j", "REJECT").String(), "exit code 0"))
+	}
+	firewall("--append")
+	db.Scale(1)
+	unit.AwaitLog(layout.InitContainer, "cannot reach the Kubernetes API")
+	rig.Must(t, unit.HeldInInit())
+	rig.Equal(t, "what ran", db.Journal().Pods())
+	firewall("--delete")
+	db.AwaitScale(1)
 }

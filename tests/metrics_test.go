@@ -13,8 +13,16 @@ import (
 	"winddown.dev/winddown/tests/rig"
 )
 
-func controllerMetrics(db *rig.App) string {
-	return db.Kubectl("", "get", "--raw", "/api/v1/namespaces/winddown-system/services/winddown:metrics/proxy/metrics")
+func metricsOf(controller string) string {
+	return kubectl("get", "--raw", "/api/v1/namespaces/winddown-system/pods/"+controller+":8080/proxy/metrics").Stdout
+}
+
+// controllerMetrics returns those of every replica.
+func controllerMetrics(t *testing.T) (all string) {
+	for _, pod := range cluster.Controllers(t) {
+		all += metricsOf(pod.Name)
+	}
+	return all
 }
 
 // requireDocumentedMetrics needs a failing db/1, and a call to the facade.
@@ -23,7 +31,7 @@ func requireDocumentedMetrics(t *testing.T, db *rig.App) {
 	rig.Await(t, func() error {
 		return rig.Contains(db.Kubectl("", "events", "--for=wdapp/db"), "UnitCreated", "UnitDying", `db/1: hook "remove" failed: exit status 1`)
 	})
-	scraped := controllerMetrics(db) +
+	scraped := controllerMetrics(t) +
 		db.Kubectl("", "get", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/db-1:%d/proxy/metrics", db.Namespace, layout.ProbePort))
 	rig.Must(t, rig.Contains(scraped,
 		fmt.Sprintf(`winddown_units_failing{application="db",namespace=%q} 1`, db.Namespace),

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"winddown.dev/winddown/internal/layout"
@@ -75,6 +76,15 @@ func TestHooksAndPodsGoOnWithoutTheController(t *testing.T) {
 	db.Unit(0).AwaitReadiness(true)
 	db.Unit(0).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart)
 
+	db.AwaitGuard()
+	db.Kubectl("", "patch", "wdapp", "db", "--type=merge", `--patch={"spec":{"directScaling":"Follow"}}`)
+	rig.Await(t, func() error {
+		return rig.Contains(db.TryKubectl("", "scale", "sts/db", "--replicas=1").Stderr, "webhook did not answer")
+	})
+	db.Kubectl("", "create", "--filename=testdata/unmanaged.yaml")
+	db.Kubectl("", "scale", "sts/other", "--replicas=0")
+	db.Kubectl("", "delete", "sts/other", "--cascade=foreground")
+
 	db.Release("remove")
 	db.Unit(2).AwaitLog(layout.AgentContainer, "teardown complete")
 	// Its unit is not marked dead yet, and still its new pod must not run.
@@ -107,26 +117,26 @@ func TestConvergesWhateverComesFirst(t *testing.T) {
 	rig.Equal(t, "removed", slices.Sorted(slices.Values(db.Journal().Of("remove", rig.Succeeded).Pods())), "db-1", "db-2")
 }
 
-func TestOnlyTheLeaderActs(t *testing.T) {
-	lease := func() string {
-		return kubectl("get", "lease", "winddown", "-n", "winddown-system", "-o", "jsonpath={.spec.holderIdentity}").Stdout
-	}
-	db := cluster.Start(t, rig.Replicas(2), rig.Hold("remove"))
-	leader, _, _ := strings.Cut(lease(), "_")
-	cluster.ScaleController(t, 2)
-	t.Cleanup(func() { cluster.ScaleController(t, 1) })
+func TestOtherControllerFinishesTheTeardown(t *testing.T) {
+	db := cluster.Start(t, rig.Hold("remove"))
 	db.Scale(1)
 	db.Unit(1).AwaitHook("remove", 1)
-
-	for pod := range strings.FieldsSeq(kubectl("get", "pods", "-n", "winddown-system", "-o", "jsonpath={.items[*].metadata.name}").Stdout) {
-		metrics := kubectl("get", "--raw", fmt.Sprintf("/api/v1/namespaces/winddown-system/pods/%s:8080/proxy/metrics", pod))
-		rig.Must(t, rig.Contains(metrics.String(), "go_goroutines"))
-		leads := strings.Contains(metrics.Stdout, fmt.Sprintf(`winddown_units{application="db",life="dying",namespace=%q} 1`, db.Namespace))
-		rig.Must(t, rig.Expect(leads == (pod == leader), "%s provisions: %t, and the leader is %s", pod, leads, leader))
+	first := cluster.Leader(t)
+	for _, pod := range cluster.Controllers(t) {
+		leads := strings.Contains(metricsOf(pod.Name), fmt.Sprintf(`winddown_units{application="db",life="dying",namespace=%q} 2`, db.Namespace))
+		rig.Must(t, rig.Expect(leads == (pod.Name == first), "%s provisions: %t, and the leader is %s", pod.Name, leads, first))
 	}
 
-	kubectl("delete", "pod", "-n", "winddown-system", leader)
+	// Frozen before it is killed, it gives up nothing, and its next container cannot be the one to finish.
+	leader := cluster.LeaderProcess(t)
+	rig.Must(t, leader.Signal(syscall.SIGSTOP))
 	db.Release("remove")
+	rig.Await(t, func() error { return rig.Expect(cluster.Leader(t) != first, "%s still leads", first) })
+	rig.Must(t, leader.Kill())
 	db.AwaitScale(1)
-	rig.Must(t, rig.Expect(!strings.HasPrefix(lease(), leader), "%s still leads", leader))
+	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown)
+
+	// One that is shut down leaves the lease with no holder.
+	cluster.StopController(t)
+	rig.Equal(t, "the lease's holder", []string{cluster.Leader(t)}, "")
 }

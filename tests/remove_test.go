@@ -163,7 +163,7 @@ func TestDryRunsAndRefusalsChangeNothing(t *testing.T) {
 	rig.Must(t, rig.Contains(onTerminal(t, db, "n\n", "remove-unit", "db/1"), "db/1 is torn down", "Continue? [y/N]", "nothing was changed"))
 	rig.Must(t, rig.Expect(maps.Equal(before, versions()), "something was written"))
 
-	rig.Must(t, rig.Contains(onTerminal(t, db, "y\n", "remove-unit", "db/1", "--wait"), "UNIT  LIFE", "\x1b[2K", "db/1: removed"))
+	rig.Must(t, rig.Contains(onTerminal(t, db, "y\n", "remove-unit", "db/1", "--wait"), "UNIT   LIFE", "\x1b[2K", "db/1: removed"))
 	db.AwaitScale(3)
 	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, rig.Setup)
 }

@@ -26,3 +26,31 @@ func TestDeletePolicyGivesASuccessorAFreshVolume(t *testing.T) {
 	db.ScaleAndWait(1)
 	rig.Equal(t, "claims", []string{db.Kubectl("", "get", "pvc", "--output=name")}, "persistentvolumeclaim/data-db-0\n")
 }
+
+func TestVolumesGoOnlyWhenThePolicyAndTheTeardownAgree(t *testing.T) {
+	t.Parallel()
+	for policy, afterTeardown := range map[state.StoragePolicy]string{state.RetainStorage: "true used", state.DeleteStorage: "false "} {
+		t.Run(string(policy), func(t *testing.T) {
+			t.Parallel()
+			db := cluster.Start(t, rig.Script("install", `note noted "$WINDDOWN_STORAGE_REUSED $(ls /data)"; touch /data/used`),
+				func(a *rig.App) { a.Application.Spec.Teardown.Storage = policy })
+			unit := db.Unit(2)
+			for _, forced := range []bool{false, true} {
+				old := unit.Stored().UID
+				db.Hold("remove")
+				db.Scale(2)
+				unit.AwaitLife(state.Dying)
+				db.Scale(3)
+				if forced {
+					unit.Override()
+					db.Winddown("remove-unit", "db/2", "--force", "--no-wait")
+					unit.AwaitRemoval(old)
+				}
+				db.Release("remove")
+				unit.AwaitRemoval(old)
+				db.AwaitScale(3)
+			}
+			rig.Equal(t, "what each unit found", unit.Journal().Notes("install"), "false ", afterTeardown, "true used")
+		})
+	}
+}

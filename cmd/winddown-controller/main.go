@@ -21,7 +21,11 @@ func main() {
 	flag.StringVar(&config.Namespace, "namespace", "", "the controller's own namespace")
 	flag.StringVar(&config.AgentImage, "agent-image", "", "winddown's image, for the init container of each pod")
 	flag.StringVar(&config.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics and /healthz")
-	flag.StringVar(&config.FacadeAddress, "facade-address", ":8443", "where to serve the facade, over HTTPS")
+	flag.StringVar(&config.FacadeAddress, "facade-address", ":8443", "where to serve the facade and the webhook, over HTTPS")
+	flag.Func("serve", "a namespace to serve; repeat it for each (default: all)", func(namespace string) error {
+		config.Serves = append(config.Serves, namespace)
+		return nil
+	})
 	flag.Parse()
 	klog.SetSlogLogger(config.Log)
 

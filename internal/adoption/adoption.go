@@ -3,6 +3,7 @@
 package adoption
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -28,8 +29,9 @@ type Request struct {
 	Files state.HookFiles
 	Hooks state.HooksSpec
 	// Pebble counts only if SetsPebble does, so that new hooks alone restart no pod.
-	Pebble     []string
-	SetsPebble bool
+	Pebble        []string
+	SetsPebble    bool
+	DirectScaling state.ScalingPolicy
 }
 
 // Plan is a request that has been checked.
@@ -81,7 +83,9 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 	if err := plan.checkQuotas(ctx); err != nil {
 		return nil, err
 	}
-	plan.warnOfRollout(set)
+	if err := plan.consultDoctor(ctx, set); err != nil {
+		return nil, err
+	}
 	plan.warnOfPinnedUnits(ctx)
 	if !plan.Again {
 		_, err = in.Store.Applications(in.Namespace).Create(ctx, plan.wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
@@ -102,6 +106,8 @@ func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
 	if request.Hooks.Image != "" {
 		hooks.Image = request.Hooks.Image
 	}
+	hooks.Port = cmp.Or(request.Hooks.Port, hooks.Port)
+	p.wanted.Spec.DirectScaling = cmp.Or(request.DirectScaling, p.wanted.Spec.DirectScaling)
 	if len(request.Hooks.Resources.Limits) > 0 {
 		hooks.Resources.Limits = request.Hooks.Resources.Limits
 	}
@@ -109,7 +115,8 @@ func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
 	if request.SetsPebble {
 		p.wanted.Spec.Pebble = request.Pebble
 	}
-	if !p.Again || !slices.Equal(pebble, p.wanted.Spec.Pebble) || hooks.Container != before.Container || hooks.Image != before.Image || !equality.Semantic.DeepEqual(hooks.Resources, before.Resources) {
+	if !p.Again || !slices.Equal(pebble, p.wanted.Spec.Pebble) || hooks.Container != before.Container || hooks.Image != before.Image || hooks.Port != before.Port ||
+		!equality.Semantic.DeepEqual(hooks.Resources, before.Resources) {
 		p.Restarts = int(ptr.Deref(set.Spec.Replicas, 1))
 	}
 }
@@ -203,6 +210,7 @@ func (p *Plan) changeHooks(ctx context.Context) (app *state.Application, err err
 		wanted := seen.DeepCopy()
 		spec := p.wanted.Spec
 		wanted.Spec.Hooks, wanted.Spec.Pebble, wanted.Spec.Options, wanted.Spec.Actions = spec.Hooks, spec.Pebble, spec.Options, spec.Actions
+		wanted.Spec.DirectScaling = spec.DirectScaling
 		app, err = p.scope.Store.Applications(p.scope.Namespace).Swap(ctx, seen, wanted)
 		return err
 	})

@@ -9,8 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
+	"winddown.dev/winddown/internal/doctor"
 	"winddown.dev/winddown/internal/scope"
 	"winddown.dev/winddown/state"
 )
@@ -40,15 +40,15 @@ func (p *Plan) checkQuotas(ctx context.Context) error {
 	return nil
 }
 
-func (p *Plan) warnOfRollout(set *appsv1.StatefulSet) {
-	const consequence = ", so some pods will not restart by themselves, and a pod cannot be torn down until it has"
-	switch strategy := set.Spec.UpdateStrategy; {
-	case p.Restarts == 0:
-	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
-		p.Warnings = append(p.Warnings, "the update strategy is OnDelete"+consequence)
-	case strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0:
-		p.Warnings = append(p.Warnings, fmt.Sprintf("the rollout has a partition of %d%s", *strategy.RollingUpdate.Partition, consequence))
+func (p *Plan) consultDoctor(ctx context.Context, set *appsv1.StatefulSet) error {
+	findings, err := doctor.Examine(ctx, p.scope, set, p.wanted)
+	for _, finding := range findings {
+		// These speak of the hooks that are about to be replaced.
+		if finding.Check != "no-teardown-hook" && finding.Check != "stalled" {
+			p.Warnings = append(p.Warnings, finding.Problem+": "+finding.Fix)
+		}
 	}
+	return err
 }
 
 // warnOfPinnedUnits is for someone who hopes that new hooks will mend a teardown.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/juju/errors"
 	"gopkg.in/tomb.v2"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,10 +31,11 @@ var ownLabels = map[string]string{"app.kubernetes.io/name": "winddown", "app.kub
 // Keeper is the worker that keeps the Secret current, loads its certificate, and
 // publishes its CA. Every replica runs one: of two that race, one write wins.
 type Keeper struct {
-	tomb      tomb.Tomb
-	kube      kubernetes.Interface
-	namespace string
-	current   atomic.Pointer[tls.Certificate]
+	tomb        tomb.Tomb
+	kube        kubernetes.Interface
+	namespace   string
+	current     atomic.Pointer[tls.Certificate]
+	webhookPath atomic.Pointer[string]
 }
 
 // NewKeeper starts a Keeper in the controller's namespace.
@@ -44,7 +46,8 @@ func NewKeeper(kube kubernetes.Interface, namespace string, log *slog.Logger) *K
 		changed := informer.NewSignal()
 		informer.Start(ctx,
 			informer.New(&corev1.Secret{}, kube.CoreV1().Secrets(namespace), informer.Named(secretName), changed.Raise),
-			informer.New(&corev1.ConfigMap{}, kube.CoreV1().ConfigMaps(namespace), informer.Named(configMapName), changed.Raise))
+			informer.New(&corev1.ConfigMap{}, kube.CoreV1().ConfigMaps(namespace), informer.Named(configMapName), changed.Raise),
+			informer.New(&admissionv1.MutatingWebhookConfiguration{}, kube.AdmissionregistrationV1().MutatingWebhookConfigurations(), informer.Named(webhookName), changed.Raise))
 		for {
 			next := time.Hour
 			if err := k.keep(ctx); err != nil && ctx.Err() == nil {
@@ -89,8 +92,11 @@ func (k *Keeper) keep(ctx context.Context) error {
 	// Clients need the CA before they meet the certificate, but a failure to
 	// publish it must not stop a good certificate from being served.
 	defer k.current.Store(&certificate)
-	err = k.publish(ctx, cmp.Or(string(data[caCertKey]), string(data[corev1.TLSCertKey])))
-	return errors.Annotatef(err, "cannot publish the facade's CA in ConfigMap %q", configMapName)
+	ca := cmp.Or(string(data[caCertKey]), string(data[corev1.TLSCertKey]))
+	if err := k.publish(ctx, ca); err != nil {
+		return errors.Annotatef(err, "cannot publish the facade's CA in ConfigMap %q", configMapName)
+	}
+	return errors.Annotate(k.introduceWebhook(ctx, ca, data[corev1.TLSPrivateKeyKey]), "cannot tell the API server of the webhook")
 }
 
 func (k *Keeper) renewSecret(ctx context.Context) (secretData, error) {

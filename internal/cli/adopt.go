@@ -13,6 +13,7 @@ import (
 
 	"winddown.dev/winddown/internal/adoption"
 	"winddown.dev/winddown/internal/hookfile"
+	"winddown.dev/winddown/state"
 )
 
 type adoptOptions struct {
@@ -42,6 +43,9 @@ Run it again to replace the hooks. That restarts no pod.`,
 			if sources := len(slices.DeleteFunc([]string{o.dir, hooks.ConfigMap, hooks.Path}, isEmpty)); sources != 1 {
 				return usageError(cmd, "say where the hooks are, with one of --hooks, --hooks-configmap and --hooks-path")
 			}
+			if !slices.Contains([]state.ScalingPolicy{"", state.RefuseScaling, state.FollowScaling}, o.request.DirectScaling) {
+				return usageError(cmd, "--direct-scaling takes Refuse or Follow")
+			}
 			o.request.SetsPebble = cmd.Flags().Changed("pebble")
 			hooks.Resources.Limits = corev1.ResourceList{}
 			for name, text := range o.limits {
@@ -65,6 +69,8 @@ Run it again to replace the hooks. That restarts no pod.`,
 	flags.StringVar(&hooks.Image, "hooks-image", "", "run hooks in this image instead of the container's")
 	flags.StringToStringVar(&o.limits, "hooks-limits", nil, "resource limits for the added containers, and so for hooks, such as cpu=1,memory=256Mi")
 	flags.StringSliceVar(&o.request.Pebble, "pebble", nil, `run these containers under Pebble; "" for none`)
+	flags.Int32Var(&hooks.Port, "agent-port", 0, "the port of the agent's probe (default: 24717, or the next that the pod does not declare)")
+	flags.StringVar((*string)(&o.request.DirectScaling), "direct-scaling", "", "what an edit of the StatefulSet's replicas means: Refuse or Follow (default: Refuse)")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask before pods are restarted")
 	_ = cmd.MarkFlagDirname("hooks") // It fails only for an unknown flag.
 	o.addWaitFlags(cmd, "every pod is ready with its agent")

@@ -6,45 +6,89 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
 
 	"winddown.dev/winddown/internal/install"
 	"winddown.dev/winddown/internal/scope"
 )
 
+type installOptions struct {
+	values  install.Values
+	dryRun  bool
+	timeout time.Duration
+}
+
 func newInstall(e *env) *cobra.Command {
-	var image string
-	var timeout time.Duration
+	var o installOptions
 	cmd := &cobra.Command{
 		Use:   "install --image IMAGE",
 		Short: "Install winddown in a cluster",
-		Long: `Install winddown's resource definitions, and its controller in the namespace
-winddown-system, and return when the controller is ready. It is safe to repeat.
+		Long: `Install winddown's resource definitions and admission policies, and its controller
+in the namespace winddown-system, and return when the controller is ready. It is safe
+to repeat.
 
 Installing a different image restarts the pods of every adopted StatefulSet once.`,
-		Example: "  winddown install --image registry.example/winddown:v1",
-		Args:    argCount(0, 0),
+		Example: `  winddown install --image registry.example/winddown:v1
+  winddown install --image registry.example/winddown:v1 --namespaces orders,billing --dry-run`,
+		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := install.CheckImage(image); err != nil {
+			if err := o.values.Check(); err != nil {
 				return usageError(cmd, "%v", err)
 			}
-			cluster, _, err := e.cluster()
-			if err != nil {
-				return err
+			if o.dryRun {
+				return o.print(e)
 			}
-			if err := install.Apply(cmd.Context(), cluster, image); err != nil {
-				return scope.Explain(err)
-			}
-			e.say("waiting for the controller to start")
-			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
-			defer cancel()
-			if err := install.Await(ctx, cluster, image); err != nil {
-				return err
-			}
-			fmt.Fprintf(e.Out, "winddown is ready in namespace %s\n", install.Namespace)
-			return nil
+			return scope.Explain(o.run(cmd.Context(), e, !cmd.Flags().Changed("namespaces")))
 		},
 	}
-	cmd.Flags().StringVar(&image, "image", "", "winddown's image, which every node must be able to pull")
-	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long to wait for the controller")
+	flags := cmd.Flags()
+	flags.StringVar(&o.values.Image, "image", "", "winddown's image, which every node must be able to pull")
+	flags.StringSliceVar(&o.values.Namespaces, "namespaces", nil, `confine the controller to these; "" for all (default: as installed, or all)`)
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print the manifests, and do not contact the cluster")
+	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "how long to wait for the controller")
 	return cmd
+}
+
+func (o *installOptions) print(e *env) error {
+	objects, err := install.Manifests(o.values)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		text, err := yaml.Marshal(object)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(e.Out, "---\n%s", text)
+	}
+	return nil
+}
+
+func (o *installOptions) run(ctx context.Context, e *env, keepConfinement bool) error {
+	installer, err := e.installer()
+	if err == nil && keepConfinement {
+		o.values.Namespaces, err = installer.Confinement(ctx)
+	}
+	if err == nil {
+		err = installer.Apply(ctx, o.values)
+	}
+	if err != nil {
+		return err
+	}
+	e.say("waiting for the controller to start")
+	ctx, cancel := context.WithTimeout(ctx, o.timeout)
+	defer cancel()
+	if err := installer.Await(ctx, o.values.Image); err != nil {
+		return err
+	}
+	fmt.Fprintf(e.Out, "winddown is ready in namespace %s\n", install.Namespace)
+	return nil
+}
+
+func (e *env) installer() (*install.Installer, error) {
+	cluster, _, err := e.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return install.New(cluster)
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,6 +44,9 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	klog.SetLogger(logr.Discard())
 
 	root := newRoot(&env{Streams: streams, kubectl: genericclioptions.NewConfigFlags(true)})
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl winddown"}
+	}
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -82,7 +87,7 @@ func newRoot(e *env) *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{newInstall(e), newAdopt(e), newDeploy(e), newVersion(e)}},
+		{"Set up:", []*cobra.Command{newInstall(e), newAdopt(e), newDeploy(e), newDoctor(e), newVersion(e)}},
 		{"Change:", []*cobra.Command{newScaleApplication(e), newAddUnit(e), newRemoveUnit(e), newRemoveApplication(e), newConfig(e), newRun(e)}},
 		{"Watch:", []*cobra.Command{newStatus(e), newDebugLog(e), newShowStatusLog(e)}},
 		{"Repair:", []*cobra.Command{newResolved(e)}},

@@ -26,13 +26,16 @@ const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
 	retryPeriod   = 2 * time.Second
+	linger        = 2 * time.Second
 )
 
 // Config is what the controller needs.
 type Config struct {
 	Cluster *rest.Config
 	// Namespace holds the lease.
-	Namespace      string
+	Namespace string
+	// Serves are the namespaces that it is confined to, if any.
+	Serves         []string
 	AgentImage     string
 	MetricsAddress string
 	FacadeAddress  string
@@ -59,9 +62,11 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 
+	// The lease goes at once. Requests still come until the Service has dropped this pod.
+	defer time.Sleep(linger)
 	return whileLeading(ctx, config, func(ctx context.Context) error {
 		p, err := provisioner.New(provisioner.Config{
-			Cluster: config.Cluster, AgentImage: config.AgentImage, Registerer: registry, Log: config.Log,
+			Cluster: config.Cluster, AgentImage: config.AgentImage, Namespaces: config.Serves, Registerer: registry, Log: config.Log,
 		})
 		if err != nil {
 			return err

@@ -16,9 +16,11 @@ import (
 	"winddown.dev/winddown/facade"
 	"winddown.dev/winddown/internal/certificate"
 	"winddown.dev/winddown/internal/httpworker"
+	"winddown.dev/winddown/internal/webhook"
+	"winddown.dev/winddown/state"
 )
 
-// serve starts the facade, and the server of metrics and health. The workers that
+// serve starts the facade and the webhook, and the server of metrics and health. The workers that
 // it returns must be stopped, even if there is an error.
 func serve(config Config, registry *prometheus.Registry) (workers []worker.Worker, err error) {
 	kube, err := kubernetes.NewForConfig(config.Cluster)
@@ -29,6 +31,10 @@ func serve(config Config, registry *prometheus.Registry) (workers []worker.Worke
 	if err != nil {
 		return nil, err
 	}
+	store, err := state.NewStore(config.Cluster)
+	if err != nil {
+		return nil, err
+	}
 	keeper := certificate.NewKeeper(kube, config.Namespace, config.Log)
 	workers = append(workers, keeper)
 
@@ -36,7 +42,14 @@ func serve(config Config, registry *prometheus.Registry) (workers []worker.Worke
 	if err != nil {
 		return workers, errors.Annotate(err, "cannot serve the facade")
 	}
-	workers = append(workers, httpworker.Serve(secure, newServer(operations, config.Log)))
+	admission := webhook.Handler{Store: store, AgentImage: config.AgentImage, Log: config.Log}
+	workers = append(workers, httpworker.Serve(secure, newServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if keeper.IsWebhookPath(r.URL.Path) {
+			admission.ServeHTTP(w, r)
+		} else {
+			operations.ServeHTTP(w, r)
+		}
+	}), config.Log)))
 
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))

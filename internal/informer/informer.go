@@ -157,6 +157,15 @@ func (c *Cache[T]) OwnedBy(application types.NamespacedName) []T {
 	})
 }
 
+// Owners returns the applications that objects are labelled with.
+func (c *Cache[T]) Owners() (applications []types.NamespacedName) {
+	for _, value := range c.GetIndexer().ListIndexFuncValues(applicationIndex) {
+		namespace, name, _ := strings.Cut(value, "/")
+		applications = append(applications, types.NamespacedName{Namespace: namespace, Name: name})
+	}
+	return applications
+}
+
 func (c *Cache[T]) byIndex(index, value string) []T {
 	items, _ := c.GetIndexer().ByIndex(index, value) // It fails only for an unknown index.
 	return typed[T](items)

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,4 +48,20 @@ func Trouble(pod *corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// AgentPort returns the first port, from the one asked for, that the pod's own
+// containers do not declare.
+func AgentPort(pod *corev1.PodSpec, asked int32) int32 {
+	taken := map[int32]bool{}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		for _, port := range container.Ports {
+			taken[port.ContainerPort] = taken[port.ContainerPort] || container.Name != AgentContainer
+		}
+	}
+	port := cmp.Or(asked, ProbePort)
+	for taken[port] {
+		port++
+	}
+	return port
 }

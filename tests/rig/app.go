@@ -9,10 +9,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"winddown.dev/winddown/facade"
 	"winddown.dev/winddown/state"
@@ -33,7 +36,7 @@ type App struct {
 
 	t       *testing.T
 	ctx     context.Context
-	history history
+	history *history
 }
 
 // Path returns a path in the folder that the pods see as /test.
@@ -133,6 +136,54 @@ func (a *App) PatchSet(patch string) {
 	set, err := a.Kube.AppsV1().StatefulSets(a.Namespace).Patch(a.ctx, Name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
 	Must(a.t, err)
 	a.history.locked(func() { a.history.edits[set.Generation] = true })
+}
+
+// As returns the application with Kubernetes clients that act as another user.
+func (a *App) As(user string) *App {
+	a.t.Helper()
+	other, cluster, config := *a, *a.Cluster, rest.CopyConfig(a.Config)
+	config.Impersonate.UserName = user
+	var err error
+	cluster.Kube, err = kubernetes.NewForConfig(config)
+	Must(a.t, err)
+	other.Cluster = &cluster
+	return &other
+}
+
+// AwaitGuard waits until the API server refuses to empty the StatefulSet. It learns
+// of a policy, and of an Application, a moment after they are stored.
+func (a *App) AwaitGuard() {
+	a.t.Helper()
+	Await(a.t, func() error {
+		return Contains(a.TryKubectl("", "scale", "statefulset", Name, "--replicas=0", "--dry-run=server").Stderr, "before its teardown hooks")
+	})
+}
+
+// Manifest returns [App.Set] as its owner would apply it.
+func (a *App) Manifest() string {
+	a.t.Helper()
+	set := a.Set.DeepCopy()
+	set.APIVersion, set.Kind = "apps/v1", "StatefulSet"
+	text, err := json.Marshal(set)
+	Must(a.t, err)
+	return string(text)
+}
+
+// Refused fails the test unless kubectl fails, and says each fragment.
+func (a *App) Refused(stdin string, args []string, fragments ...string) {
+	a.t.Helper()
+	Must(a.t, Contains(a.TryKubectl(stdin, args...).String(), append(fragments, "exit code 1")...))
+}
+
+// AwaitSilence waits until winddown has written nothing for the period.
+func (a *App) AwaitSilence(period time.Duration) {
+	a.t.Helper()
+	Await(a.t, func() error {
+		before := len(a.Writes())
+		time.Sleep(period)
+		since := a.Writes()[before:]
+		return Expect(len(since) == 0, "winddown still writes: %q", since)
+	})
 }
 
 // Units returns the Units as they are now.

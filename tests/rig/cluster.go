@@ -9,21 +9,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/juju/errors"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"winddown.dev/winddown/internal/install"
-	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
 )
 
@@ -123,31 +117,4 @@ func Must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// StopController stops the controller, until the test ends or calls start. Every
-// application depends on it, so the test must not be parallel.
-func (c *Cluster) StopController(t *testing.T) (start func()) {
-	t.Helper()
-	c.ScaleController(t, 0)
-	start = func() { c.ScaleController(t, 1) }
-	t.Cleanup(start)
-	return start
-}
-
-// ScaleController returns when exactly that many controllers exist, and are ready.
-func (c *Cluster) ScaleController(t *testing.T, replicas int) {
-	t.Helper()
-	ctx := context.WithoutCancel(t.Context())
-	_, err := c.Kube.AppsV1().Deployments(install.Namespace).Patch(ctx, install.Name, types.MergePatchType,
-		fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas), metav1.PatchOptions{})
-	Must(t, err)
-	Await(t, func() error {
-		pods, err := c.Kube.CoreV1().Pods(install.Namespace).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		unready := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return !layout.IsReady(&pod) })
-		return Expect(len(pods.Items) == replicas && !unready, "there are %d controller pods, want %d that are ready", len(pods.Items), replicas)
-	})
 }

@@ -17,8 +17,8 @@ import (
 //go:embed hook.sh
 var Hook string
 
-// Busybox is an image that the sandbox has.
-const Busybox = "local.test/busybox:debian"
+// Busybox is an image that the sandbox has, and OtherBusybox has the same programs.
+const Busybox, OtherBusybox = "local.test/busybox:debian", "local.test/pause:debian"
 
 // The sequences of hooks that a test's application runs.
 var (
@@ -64,6 +64,9 @@ func PreTeardown(commands string) Option { return With("pre-teardown", commands)
 
 // Pebble runs the workload under Pebble.
 func Pebble(a *App) { a.Application.Spec.Pebble = []string{Name} }
+
+// Follow makes an edit of the replicas the scale.
+func Follow(a *App) { a.Application.Spec.DirectScaling = state.FollowScaling }
 
 // DrainDelay sets the pause before the first teardown hook. The default is none.
 func DrainDelay(delay time.Duration) Option {

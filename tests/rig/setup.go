@@ -70,7 +70,7 @@ func (c *Cluster) Prepare(t *testing.T, options ...Option) *App {
 	Must(t, err)
 	// It outlasts the test's own context, for the audit.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
-	a := &App{Cluster: c, t: t, ctx: ctx, Namespace: namespace.Name}
+	a := &App{Cluster: c, t: t, ctx: ctx, Namespace: namespace.Name, history: &history{}}
 	a.history.disturbed, a.history.edits, a.history.overridden = map[types.UID]bool{}, map[int64]bool{}, map[string]bool{}
 	t.Cleanup(func() {
 		defer cancel()
@@ -98,7 +98,7 @@ func (c *Cluster) Witness(t *testing.T, namespace string) (audit func()) {
 	t.Helper()
 	now, err := c.Kube.CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{})
 	Must(t, err)
-	a := &App{Cluster: c, t: t, ctx: t.Context(), Namespace: namespace}
+	a := &App{Cluster: c, t: t, ctx: t.Context(), Namespace: namespace, history: &history{}}
 	a.watch(now.ResourceVersion)
 	return a.audit
 }
@@ -231,7 +231,7 @@ func (a *App) report() {
 	} {
 		a.t.Logf("kubectl %s: %v", args[0], a.TryKubectl("", args...))
 	}
-	log := Run(a.ctx, "", "kubectl", "logs", "--namespace", install.Namespace, "deployment/"+install.Name).Stdout
+	log := Run(a.ctx, "", "kubectl", "logs", "--namespace", install.Namespace, "--selector=app.kubernetes.io/name="+install.Name, "--tail=-1").Stdout
 	lines := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return !strings.Contains(line, a.Namespace) })
 	a.t.Logf("controller:\n%s", strings.Join(lines[max(0, len(lines)-40):], "\n"))
 }

@@ -195,26 +195,30 @@ func (u Unit) AgentPID() int { return u.PID(layout.AgentContainer) }
 // PID returns the ID on this machine of a container's first process.
 func (u Unit) PID(name string) (pid int) {
 	u.app.t.Helper()
-	Await(u.app.t, func() error {
-		statuses := u.Pod().Status.ContainerStatuses
-		i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil })
-		if i < 0 {
-			return fmt.Errorf("container %s of %s is not running", name, u.Name)
-		}
-		_, container, _ := strings.Cut(statuses[i].ContainerID, "://")
-		processes, _ := filepath.Glob("/proc/[0-9]*")
-		for _, process := range processes {
-			cgroup, _ := os.ReadFile(process + "/cgroup")
-			status, _ := os.ReadFile(process + "/status")
-			// The last number of NSpid is the process's ID in its own container.
-			if strings.Contains(string(cgroup), container) && strings.Contains(string(status), "\t1\nNSpgid") {
-				pid, _ = strconv.Atoi(filepath.Base(process))
-				return nil
-			}
-		}
-		return fmt.Errorf("no process is PID 1 of container %s", container)
+	Await(u.app.t, func() (err error) {
+		pid, err = firstProcess(u.Pod(), name)
+		return err
 	})
 	return pid
+}
+
+func firstProcess(pod *corev1.Pod, name string) (int, error) {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil })
+	if i < 0 {
+		return 0, fmt.Errorf("container %s of %s is not running", name, pod.Name)
+	}
+	_, container, _ := strings.Cut(statuses[i].ContainerID, "://")
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		cgroup, _ := os.ReadFile(process + "/cgroup")
+		status, _ := os.ReadFile(process + "/status")
+		// The last number of NSpid is the process's ID in its own container.
+		if strings.Contains(string(cgroup), container) && strings.Contains(string(status), "\t1\nNSpgid") {
+			return strconv.Atoi(filepath.Base(process))
+		}
+	}
+	return 0, fmt.Errorf("no process is PID 1 of container %s", container)
 }
 
 // SignalAgent signals the agent alone, and leaves its pod.

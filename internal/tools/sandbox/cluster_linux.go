@@ -104,6 +104,7 @@ func (c cluster) command(ctx context.Context, args ...string) *exec.Cmd {
 		"PATH="+toolPath(),
 		"KUBECONFIG="+c.path("kubeconfig"),
 		"KUBECACHEDIR="+c.path("kubecache"),
+		"HELM_CACHE_HOME="+c.path("helm"), "HELM_CONFIG_HOME="+c.path("helm"), "HELM_DATA_HOME="+c.path("helm"),
 		"WINDDOWN_SANDBOX="+string(c),
 		"WINDDOWN_SANDBOX_IMAGES="+toolDir("images"),
 		"NO_PROXY=*", "no_proxy=*",

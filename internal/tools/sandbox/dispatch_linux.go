@@ -23,6 +23,7 @@ func dispatch(ctx context.Context, verb string, args []string) error {
 	var images imageRequest
 	flags := flag.NewFlagSet("sandbox "+verb, flag.ExitOnError)
 	flags.BoolVar(&images.redis, "redis", false, "pack Debian's redis-server as an image")
+	flags.BoolVar(&images.etcd, "etcd", false, "pack Debian's etcd as an image")
 	flags.Func("load", "load this image tarball", func(path string) error {
 		images.tarballs = append(images.tarballs, path)
 		return nil

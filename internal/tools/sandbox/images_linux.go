@@ -21,13 +21,14 @@ const (
 	pauseImage   = "local.test/pause:debian"
 	busyboxImage = "local.test/busybox:debian"
 	redisImage   = "local.test/redis:debian"
+	etcdImage    = "local.test/etcd:debian"
 )
 
 // imageRequest names the images that a cluster gets beside pause and busybox.
 // It can pull none.
 type imageRequest struct {
-	tarballs []string
-	redis    bool
+	tarballs    []string
+	redis, etcd bool
 }
 
 type debianImage struct {
@@ -43,6 +44,9 @@ func (c cluster) loadImages(ctx context.Context, request imageRequest) error {
 	}
 	if request.redis {
 		images = append(images, debianImage{redisImage, []string{"redis-server"}, []string{"redis-server"}})
+	}
+	if request.etcd {
+		images = append(images, debianImage{etcdImage, []string{"etcd-server", "etcd-client", "libc-bin"}, []string{"etcd"}})
 	}
 	for _, image := range images {
 		path, err := image.build(ctx)

@@ -21,7 +21,8 @@ const usage = `usage: sandbox check                          say whether this ma
        sandbox down                           stop the cluster that is up
 
 flags: -load IMAGE.tar   load this image too
-       -redis            pack Debian's redis-server as local.test/redis:debian`
+       -redis            pack Debian's redis-server as local.test/redis:debian
+       -etcd             pack Debian's etcd as local.test/etcd:debian`
 
 const elsewhere = `To run the same demo on a cluster that you already have, such as kind:
 

@@ -61,7 +61,7 @@ func installTools(ctx context.Context) error {
 }
 
 func installKubernetes(ctx context.Context) error {
-	programs := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl", "coredns"}
+	programs := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl", "coredns", "helm"}
 	if !missing(programs...) {
 		return nil
 	}
@@ -69,12 +69,12 @@ func installKubernetes(ctx context.Context) error {
 	if len(installers) == 0 {
 		return errors.Errorf("needs %s on PATH, or micromamba or conda to install them from conda-forge", strings.Join(programs, ", "))
 	}
-	say("installing Kubernetes %s and CoreDNS from conda-forge into %s", kubernetesVersion, kubernetesDir())
+	say("installing Kubernetes %s, CoreDNS and Helm from conda-forge into %s", kubernetesVersion, kubernetesDir())
 	if err := os.RemoveAll(kubernetesDir()); err != nil {
 		return err
 	}
 	return run(ctx, "", installers[0], "create", "--yes", "--quiet", "--prefix", kubernetesDir(),
-		"--override-channels", "--channel", "conda-forge", "coredns",
+		"--override-channels", "--channel", "conda-forge", "coredns", "kubernetes-helm=4",
 		"kubernetes-server="+kubernetesVersion, "kubernetes-node="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
 }
 

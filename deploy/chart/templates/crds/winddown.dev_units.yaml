@@ -4,6 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
+    helm.sh/resource-policy: keep
   name: units.winddown.dev
 spec:
   group: winddown.dev

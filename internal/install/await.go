@@ -8,55 +8,20 @@ import (
 
 	"github.com/juju/errors"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"winddown.dev/winddown/internal/layout"
-	"winddown.dev/winddown/state"
 )
-
-// Apply installs winddown, or brings an installation up to date.
-func Apply(ctx context.Context, cluster *rest.Config, image string) error {
-	objects, err := manifests(image)
-	if err != nil {
-		return err
-	}
-	client, err := dynamic.NewForConfig(cluster)
-	if err != nil {
-		return errors.Trace(err)
-	}
-	for _, object := range objects {
-		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-		_, err := client.Resource(resource).Namespace(object.GetNamespace()).
-			Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: Name, Force: true})
-		if apierrors.IsForbidden(err) {
-			return errors.NewForbidden(err, "installing needs a cluster administrator's rights")
-		} else if err != nil {
-			return errors.Annotatef(err, "cannot apply %s %q", object.GetKind(), object.GetName())
-		}
-	}
-	return nil
-}
 
 // Await returns when winddown's resources are served and its controller is
 // ready, or as soon as it is clear that the controller cannot start.
-func Await(ctx context.Context, cluster *rest.Config, image string) error {
-	kube, err := kubernetes.NewForConfig(cluster)
-	if err != nil {
-		return errors.Trace(err)
-	}
-	store, err := state.NewStore(cluster)
-	if err != nil {
-		return err
-	}
-	err = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+func (i *Installer) Await(ctx context.Context, image string) error {
+	kube, store := i.kube, i.store
+	err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		if ready, err := controllerReady(ctx, kube); err != nil {
 			return false, err
 		} else if !ready {

@@ -4,6 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
+    helm.sh/resource-policy: keep
   name: applications.winddown.dev
 spec:
   group: winddown.dev
@@ -111,6 +112,14 @@ spec:
                 description: Config is what config-get returns, over the defaults
                   of the options.
                 type: object
+              directScaling:
+                default: Refuse
+                description: DirectScaling says what an edit of the StatefulSet's
+                  replicas means.
+                enum:
+                - Refuse
+                - Follow
+                type: string
               hooks:
                 description: HooksSpec says where the hooks are, and what they run
                   in.
@@ -138,6 +147,14 @@ spec:
                     x-kubernetes-validations:
                     - message: must be an absolute path, such as /hooks
                       rule: size(self) == 0 || self.startsWith('/')
+                  port:
+                    description: |-
+                      Port is where the agent answers its probe, unless the pod declares that port.
+                      The default is 24717.
+                    format: int32
+                    maximum: 65000
+                    minimum: 1024
+                    type: integer
                   resources:
                     description: |-
                       Resources are for the containers that winddown adds, and so for hooks.
@@ -432,9 +449,42 @@ spec:
                 - term
                 - uid
                 type: object
+              living:
+                description: |-
+                  Living spans the units that are alive or dying. The admission policy keeps
+                  them within the StatefulSet.
+                properties:
+                  end:
+                    description: Ordinal is a pod's position in its StatefulSet.
+                    format: int32
+                    type: integer
+                  start:
+                    description: Ordinal is a pod's position in its StatefulSet.
+                    format: int32
+                    type: integer
+                required:
+                - end
+                - start
+                type: object
               observedGeneration:
                 format: int64
                 type: integer
+              occupied:
+                description: Occupied spans the units of any life. It is absent before
+                  adoption.
+                properties:
+                  end:
+                    description: Ordinal is a pod's position in its StatefulSet.
+                    format: int32
+                    type: integer
+                  start:
+                    description: Ordinal is a pod's position in its StatefulSet.
+                    format: int32
+                    type: integer
+                required:
+                - end
+                - start
+                type: object
               ordered:
                 description: Ordered is true of an OrderedReady StatefulSet.
                 type: boolean

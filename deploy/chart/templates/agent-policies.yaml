@@ -1,0 +1,85 @@
+# RBAC speaks of a service account, which many pods share. These policies hold each
+# pod to what is its own. Agents may only patch, so the right to update marks an
+# administrator.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: winddown-unit-status
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [winddown.dev]
+        apiVersions: [v1alpha1]
+        operations: [UPDATE]
+        resources: [units/status]
+  variables:
+    - name: pod
+      expression: >-
+        request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':') ?
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([''])[0] : ''
+    - name: own
+      expression: >-
+        variables.pod == request.name &&
+        object.?status.?pod.orValue('') == request.userInfo.extra['authentication.kubernetes.io/pod-uid'][0]
+    - name: administrator
+      expression: >-
+        authorizer.group('winddown.dev').resource('units').subresource('status').namespace(request.namespace).name(request.name).check('update').allowed()
+  validations:
+    - expression: variables.own || variables.administrator
+      reason: Forbidden
+      message: only a unit's own pod may write its status
+    - expression: >-
+        object.spec.life != 'alive' || object.?status.?stage.orValue('') != 'teardown' && !object.?status.?teardownComplete.orValue(false)
+      reason: Forbidden
+      message: an alive unit cannot begin its own teardown
+    - expression: >-
+        object.?status.?shared == oldObject.?status.?shared || has(object.spec.leaderTerm) && !object.spec.?deposed.orValue(false)
+      reason: Forbidden
+      message: only the leader may write the application's data
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: winddown-unit-status
+spec:
+  policyName: winddown-unit-status
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: winddown-secrets
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [secrets]
+    objectSelector:
+      matchExpressions:
+        - {key: winddown.dev/application, operator: Exists}
+  variables:
+    - name: pod
+      expression: >-
+        request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':') ?
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([''])[0] : ''
+    - name: data
+      expression: "[object, oldObject].map(secret, secret.?data.orValue({}))"
+  validations:
+    - expression: >-
+        variables.pod.matches('-[0-9]+$') && object.metadata.?labels == oldObject.metadata.?labels &&
+        variables.data.all(data, data.all(key,
+          key in ['application', 'unit.' + variables.pod] || variables.data[0][?key] == variables.data[1][?key])) ||
+        !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':') ||
+        authorizer.group('').resource('secrets').namespace(request.namespace).name(request.name).check('update').allowed()
+      reason: Forbidden
+      message: a pod may write only its own secrets, and its application's
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: winddown-secrets
+spec:
+  policyName: winddown-secrets
+  validationActions: [Deny]

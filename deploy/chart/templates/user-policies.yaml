@@ -1,0 +1,68 @@
+# The controller edits StatefulSets, and agents run hooks, on behalf of whoever wrote
+# these resources. So choosing what runs takes the right to edit the StatefulSet.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: winddown-applications
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [winddown.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [applications]
+  validations:
+    - expression: >-
+        oldObject != null && [object.spec, oldObject.spec].all(spec, spec.all(key,
+          key in ['scale', 'config', 'teardown', 'onDelete', 'removal'] ||
+          key in object.spec && key in oldObject.spec && object.spec[key] == oldObject.spec[key])) ||
+        authorizer.group('apps').resource('statefulsets').namespace(request.namespace).name(object.metadata.name).check('patch').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'creating an Application, or changing what it runs, takes the right to patch StatefulSet ' + object.metadata.name
+    {{- if .Values.namespaces }}
+    - expression: oldObject != null || request.namespace in [{{ range .Values.namespaces }}'{{ . }}',{{ end }}]
+      reason: Forbidden
+      message: winddown is confined to other namespaces; an administrator can add this one, with "winddown install --namespaces" or the chart's values
+    {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: winddown-applications
+spec:
+  policyName: winddown-applications
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: winddown-units
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [winddown.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [units]
+  matchConditions:
+    - name: not-the-controller
+      expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:winddown'
+  validations:
+    - expression: >-
+        oldObject != null && object.metadata.?labels == oldObject.metadata.?labels &&
+        [object.spec, oldObject.spec].all(spec, spec.all(key,
+          key in ['destroy', 'resolution', 'actions'] ||
+          key in object.spec && key in oldObject.spec && object.spec[key] == oldObject.spec[key])) ||
+        authorizer.group('apps').resource('statefulsets').namespace(request.namespace).name(object.spec.application).check('patch').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'anything but spec.destroy, spec.resolution and spec.actions takes the right to patch StatefulSet ' + object.spec.application
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: winddown-units
+spec:
+  policyName: winddown-units
+  validationActions: [Deny]

@@ -1,0 +1,79 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: winddown-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [winddown.dev]
+    resources: [applications, applications/scale, units, departures]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+# Creating an Application, or changing what it runs, also takes the right to patch
+# its StatefulSet, which this role does not give.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: winddown-operator
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [winddown.dev]
+    resources: [applications, applications/scale, units, departures]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [winddown.dev]
+    resources: [applications]
+    verbs: [create, update, patch, delete]
+  - apiGroups: [winddown.dev]
+    resources: [applications/scale]
+    verbs: [update, patch]
+  - apiGroups: [winddown.dev]
+    resources: [units]
+    verbs: [patch]
+  - apiGroups: [winddown.dev]
+    resources: [departures]
+    verbs: [delete]
+---
+# The facade's CA certificate is public.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: winddown-ca-reader
+  namespace: {{ .Release.Namespace }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [winddown-ca]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: winddown-ca-reader
+  namespace: {{ .Release.Namespace }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: winddown-ca-reader
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated

@@ -1,0 +1,36 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: winddown
+webhooks:
+  - name: statefulsets.winddown.dev
+    admissionReviewVersions: [v1]
+    # The controller adds the caBundle and the path.
+    clientConfig:
+      service:
+        name: winddown
+        namespace: {{ .Release.Namespace }}
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    sideEffects: NoneOnDryRun
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [statefulsets, statefulsets/scale]
+    {{- if .Values.namespaces }}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: [{{ range .Values.namespaces }}"{{ . }}", {{ end }}]
+    {{- end }}
+    matchConditions:
+      - name: not-the-controller
+        expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:winddown'
+      # A Scale, or a new StatefulSet, does not show whether it is managed.
+      - name: may-be-managed
+        expression: >-
+          oldObject == null || request.kind.kind == 'Scale' ||
+          'winddown.dev/application' in oldObject.spec.template.metadata.?labels.orValue({})

@@ -1,0 +1,90 @@
+# A plain five-member etcd cluster, on a default OrderedReady StatefulSet. Its image
+# needs sh, etcd and etcdctl, as Debian's etcd-server and etcd-client give.
+apiVersion: v1
+kind: Service
+metadata:
+  name: db-peers
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    app: db
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: db
+spec:
+  selector:
+    app: db
+  ports:
+    - port: 2379
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: db-start
+data:
+  start: |
+    set -eu
+    trap 'exit 0' TERM
+    me=$(hostname) clients=--endpoints=http://db:2379
+    peer=http://$me.db-peers:2380
+
+    # A member that has left cannot run again. A new unit's hooks clear its data.
+    while [ -e /data/left ]; do sleep 1; done
+
+    cluster=$me=$peer state=new
+    if [ ! -d /data/member ] && { [ "$me" != db-0 ] || getent hosts db-1.db-peers; }; then
+      until members=$(etcdctl $clients member list) && echo "$members" | grep -q "$peer"; do
+        etcdctl $clients member add "$me" --peer-urls="$peer" || sleep 1
+      done
+      cluster=$(echo "$members" | sed 's|.*\(http://\([^.]*\)[^,]*:2380\).*|\2=\1|' | xargs | tr ' ' ,) state=existing
+    fi
+    exec etcd --name="$me" --data-dir=/data --initial-cluster="$cluster" --initial-cluster-state=$state \
+      --listen-peer-urls=http://0.0.0.0:2380 --initial-advertise-peer-urls="$peer" \
+      --listen-client-urls=http://0.0.0.0:2379 --advertise-client-urls="http://$me.db-peers:2379"
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: db
+spec:
+  serviceName: db-peers
+  replicas: 5
+  selector:
+    matchLabels:
+      app: db
+  template:
+    metadata:
+      labels:
+        app: db
+    spec:
+      enableServiceLinks: false
+      containers:
+        - name: etcd
+          image: registry.example/etcd-with-shell
+          command: [sh, /scripts/start]
+          readinessProbe:
+            httpGet:
+              path: /health
+              port: 2379
+            periodSeconds: 1
+            timeoutSeconds: 5
+          volumeMounts:
+            - name: data
+              mountPath: /data
+            - name: scripts
+              mountPath: /scripts
+      volumes:
+        - name: scripts
+          configMap:
+            name: db-start
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            storage: 1Gi

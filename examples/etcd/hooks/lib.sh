@@ -1,0 +1,19 @@
+set -eu
+me=$(hostname)
+
+url() { echo "http://$1.db-peers:2379"; }
+
+# ctl asks the other members, which still answer when this one has left.
+ctl() {
+	endpoints=
+	for pod in $WINDDOWN_SURVIVORS $WINDDOWN_DEPARTING; do
+		[ "$pod" = "$me" ] || endpoints=$endpoints,$(url "$pod")
+	done
+	etcdctl --endpoints="${endpoints#,}" "$@"
+}
+
+is_last() { [ "$(echo $WINDDOWN_SURVIVORS $WINDDOWN_DEPARTING)" = "$me" ]; }
+is_healthy() { etcdctl --endpoints="$(url "$1")" --command-timeout=2s endpoint health >/dev/null 2>&1; }
+
+# id_of prints a pod's member ID from a member list, or nothing.
+id_of() { awk -F', ' -v peer="http://$1.db-peers:2380" '$4 == peer { print $1 }'; }

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/internal/doctor"
+	"winddown.dev/winddown/internal/plain"
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/state"
+)
+
+func newDoctor(e *env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor [APP]",
+		Short: "Find what would spoil a graceful teardown",
+		Long: `Check the Services, autoscalers, disruption budgets, probes and hooks of an
+application, or of each in the namespace. APP can also be a StatefulSet that is yet to
+be adopted. Nothing is changed. The exit code is 1 if anything is found.`,
+		Example:           "  winddown doctor\n  winddown doctor db --format json",
+		Args:              argCount(0, 1),
+		ValidArgsFunction: first(e.completeStatefulSets),
+	}
+	format := newFormat(cmd, "text", "json", "yaml")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		findings, examined, err := e.examine(cmd.Context(), args)
+		switch {
+		case err != nil:
+		case !format.forPeople():
+			err = encode(e.Out, format, map[string][]doctor.Finding{"findings": findings})
+		case len(findings) == 0:
+			fmt.Fprintf(e.Out, "Nothing is amiss with %s.\n", count(examined, "application"))
+		default:
+			for _, f := range findings {
+				fmt.Fprintf(e.Out, "%s: %s\n  fix: %s\n", f.Application, plain.Line(f.Problem), plain.Line(f.Fix))
+			}
+		}
+		if err == nil && len(findings) > 0 {
+			return errors.Errorf("found %s", count(len(findings), "problem"))
+		}
+		return err
+	}
+	return cmd
+}
+
+func (e *env) examine(ctx context.Context, names []string) (findings []doctor.Finding, examined int, err error) {
+	in, err := e.scope()
+	if err != nil {
+		return nil, 0, err
+	}
+	apps, err := patients(ctx, in, names)
+	if err != nil {
+		return nil, 0, err
+	}
+	findings = []doctor.Finding{}
+	for _, app := range apps {
+		var found []doctor.Finding
+		switch set, err := in.Kube.AppsV1().StatefulSets(in.Namespace).Get(ctx, app.Name, metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err) && app.UID != "":
+			found = []doctor.Finding{{Application: app.Name, Check: "stalled", Problem: "it has no StatefulSet", Fix: "create it, or delete the Application"}}
+		case apierrors.IsNotFound(err):
+			return nil, 0, errors.Errorf("there is no application or StatefulSet %q in namespace %q: check the name, and --namespace", app.Name, in.Namespace)
+		case err != nil:
+			return nil, 0, scope.Explain(err)
+		default:
+			if found, err = doctor.Examine(ctx, in, set, &app); err != nil {
+				return nil, 0, err
+			}
+		}
+		findings = append(findings, found...)
+	}
+	return findings, len(apps), nil
+}
+
+// patients stands in an empty Application for a name that has none.
+func patients(ctx context.Context, in *scope.Scope, names []string) ([]state.Application, error) {
+	if len(names) == 0 {
+		return in.Applications(ctx)
+	}
+	app, err := in.Application(ctx, names[0])
+	if errors.Is(err, errors.NotFound) || errors.Is(err, errors.NotProvisioned) {
+		return []state.Application{{ObjectMeta: metav1.ObjectMeta{Name: names[0]}}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return []state.Application{*app}, nil
+}

@@ -1,0 +1,127 @@
+// Package doctor finds what, around a StatefulSet, would spoil a graceful teardown.
+package doctor
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"winddown.dev/winddown/internal/scope"
+	"winddown.dev/winddown/state"
+)
+
+// Check names a kind of finding.
+type Check string
+
+// Finding is one problem, and its fix.
+type Finding struct {
+	Application string `json:"application"`
+	Check       Check  `json:"check"`
+	Problem     string `json:"problem"`
+	Fix         string `json:"fix"`
+}
+
+// patient is a StatefulSet, and all that the checks look at.
+type patient struct {
+	set *appsv1.StatefulSet
+	// app has only a spec if the set is yet to be adopted.
+	app   *state.Application
+	units []state.Unit
+
+	services    []corev1.Service
+	autoscalers []autoscalingv2.HorizontalPodAutoscaler
+	budgets     []policyv1.PodDisruptionBudget
+	// others are read only for a set on the host's network.
+	others    []appsv1.StatefulSet
+	unguarded bool
+
+	findings []Finding
+}
+
+func (p *patient) find(check Check, problem, fix string) {
+	p.findings = append(p.findings, Finding{p.set.Name, check, problem, fix})
+}
+
+// Examine changes nothing. What the user may not read is a finding too.
+func Examine(ctx context.Context, in *scope.Scope, set *appsv1.StatefulSet, app *state.Application) ([]Finding, error) {
+	p := &patient{set: set, app: app}
+	for _, part := range []struct {
+		what string
+		read func(context.Context, *scope.Scope) error
+	}{
+		{"Services", p.readServices}, {"autoscalers", p.readAutoscalers}, {"disruption budgets", p.readBudgets},
+		{"Units", p.readUnits}, {"other StatefulSets", p.readOthers}, {"the scaling guard", p.tryGuard},
+	} {
+		if err := part.read(ctx, in); apierrors.IsForbidden(err) {
+			p.find("unchecked", fmt.Sprintf("you may not read %s, so they were not checked", part.what), "have someone who may run \"winddown doctor\"")
+		} else if err != nil {
+			return nil, errors.Annotatef(scope.Explain(err), "cannot check %s", part.what)
+		}
+	}
+	p.diagnose()
+	return p.findings, nil
+}
+
+func (p *patient) readServices(ctx context.Context, in *scope.Scope) error {
+	list, err := in.Kube.CoreV1().Services(in.Namespace).List(ctx, metav1.ListOptions{})
+	if err == nil {
+		p.services = list.Items
+	}
+	return err
+}
+
+func (p *patient) readAutoscalers(ctx context.Context, in *scope.Scope) error {
+	list, err := in.Kube.AutoscalingV2().HorizontalPodAutoscalers(in.Namespace).List(ctx, metav1.ListOptions{})
+	if err == nil {
+		p.autoscalers = list.Items
+	}
+	return err
+}
+
+func (p *patient) readBudgets(ctx context.Context, in *scope.Scope) error {
+	list, err := in.Kube.PolicyV1().PodDisruptionBudgets(in.Namespace).List(ctx, metav1.ListOptions{})
+	if err == nil {
+		p.budgets = list.Items
+	}
+	return err
+}
+
+func (p *patient) readUnits(ctx context.Context, in *scope.Scope) (err error) {
+	if p.app.UID != "" {
+		p.units, err = in.Store.UnitsOf(ctx, in.Namespace, p.set.Name)
+	}
+	return err
+}
+
+func (p *patient) readOthers(ctx context.Context, in *scope.Scope) error {
+	if !p.set.Spec.Template.Spec.HostNetwork {
+		return nil
+	}
+	list, err := in.Kube.AppsV1().StatefulSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	if err == nil {
+		p.others = list.Items
+	}
+	return err
+}
+
+// tryGuard asks for a scale of 0, as a dry run. Any refusal will do.
+func (p *patient) tryGuard(ctx context.Context, in *scope.Scope) error {
+	if p.app.Status.Living == nil || p.set.Status.Replicas == 0 {
+		return nil
+	}
+	var scale autoscalingv1.Scale
+	err := in.Kube.AppsV1().RESTClient().Put().WarningHandler(rest.NoWarnings{}).
+		Namespace(in.Namespace).Resource("statefulsets").Name(p.set.Name).SubResource("scale").Param("dryRun", metav1.DryRunAll).
+		Body(&autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Name: p.set.Name}}).Do(ctx).Into(&scale)
+	p.unguarded = err == nil && scale.Spec.Replicas == 0
+	return ctx.Err()
+}

@@ -1,0 +1,55 @@
+package provisioner
+
+import (
+	"encoding/json"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
+
+	"winddown.dev/winddown/state"
+)
+
+// Amendment is what winddown adds to someone else's write of a StatefulSet.
+type Amendment struct {
+	// Patch is a JSON patch, or nil.
+	Patch    []byte
+	Warnings []string
+}
+
+// Amend renders winddown's parts within a write that changes the workload, so that
+// its pods restart once. Under the Follow policy it also holds the replicas, and
+// notes the new number. What is stored is nil if the write creates the set.
+func Amend(app *state.Application, stored, written *appsv1.StatefulSet, agentImage string) (amendment Amendment) {
+	var patch jsonPatch
+	// Adoption and release are the provisioner's, because Units must come first and last.
+	adopted := stored == nil && app.Status.Occupied != nil || stored != nil && hasParts(&stored.Spec.Template)
+	if adopted && (app.DeletionTimestamp == nil || app.Status.Living != nil) {
+		if parts, err := newPodParts(&written.Spec.Template.Spec, app.Spec, agentImage); err != nil {
+			amendment.Warnings = append(amendment.Warnings, "winddown cannot put its agent in this template: "+err.Error())
+		} else if !parts.areIn(&written.Spec.Template, written.Name) {
+			patch = partsPatch(written, parts)
+		}
+	}
+	if stored != nil {
+		held, asked := ptr.Deref(stored.Spec.Replicas, 1), ptr.Deref(written.Spec.Replicas, 1)
+		if app.Follows(held, asked) {
+			patch = append(patch, add("/spec/replicas", held))
+			patch = append(patch, patchKey("/metadata/annotations", written.Annotations, requestAnnotation, newScaleRequest(app, asked).String())...)
+			amendment.Warnings = append(amendment.Warnings, FollowWarnings(app.Name, held, asked)...)
+		}
+	}
+	if len(patch) > 0 {
+		amendment.Patch, _ = json.Marshal(patch) // API types always encode.
+	}
+	return amendment
+}
+
+// FollowWarnings tell whoever edited the replicas what became of the edit.
+func FollowWarnings(application string, held, asked int32) []string {
+	warnings := []string{fmt.Sprintf("winddown takes %d as the scale of %s, and holds replicas at %d until its units are ready for the change", asked, application, held)}
+	if asked < held {
+		warnings = append(warnings, fmt.Sprintf(`to cancel, run "winddown scale-application %s %d": putting %[2]d back here would go unseen`, application, held))
+	}
+	return warnings
+}

@@ -1,0 +1,25 @@
+//go:build e2e
+
+package tests
+
+import (
+	"testing"
+
+	"winddown.dev/winddown/tests/rig"
+)
+
+func TestDoctorFindsWhatAdoptWarnsOf(t *testing.T) {
+	t.Parallel()
+	db := cluster.Plain(t, rig.Replicas(1), func(a *rig.App) {
+		a.Set.Spec.ServiceName, a.Hooks = "db", map[string]string{"start": rig.Hook}
+	})
+	rig.Must(t, rig.Contains(db.Winddown("doctor", "db").Stdout, "Nothing is amiss"))
+	db.Kubectl("", "create", "service", "clusterip", "db", "--clusterip=None")
+	db.Kubectl("", "create", "poddisruptionbudget", "db", "--selector=app=db", "--max-unavailable=1")
+	db.Kubectl("", "autoscale", "sts/db", "--min=1", "--max=1")
+	problems := []string{"loses its DNS name", "publishNotReadyAddresses: true", `PodDisruptionBudget "db"`, "kind: Application, name: db"}
+	rig.Must(t, rig.Contains(db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait").Stderr, problems...))
+	db.AwaitGuard()
+	rig.Must(t, rig.Contains(db.Try("doctor").String(), append(problems, "exit code 1", "there is no teardown hook", "found 4 problems")...))
+	rig.Must(t, rig.Contains(db.Try("doctor", "db", "--format=json").Stdout, `{"findings":[{"application":"db","check":"peer-service"`))
+}
