@@ -173,6 +173,7 @@ components:
         force: {type: boolean, description: "Skip every check, and give up on the hooks after max-wait."}
         max-wait: {type: integer, format: int64, minimum: 0, description: "With force, how long hooks still get, in nanoseconds. A minute if absent."}
         dry-run: {type: boolean, description: "Say what would happen, and change nothing."}
+        purge: {type: boolean, description: "Delete its Departures and Events too, even if it has already gone."}
     DestroyApplicationsResults:
       type: object
       required: [results]

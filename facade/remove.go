@@ -20,6 +20,8 @@ type DestroyApplicationsArgs struct {
 type DestroyApplication struct {
 	ApplicationTag Tag `json:"application-tag"`
 	DestroyOptions
+	// Purge deletes its Departures and Events too, even if it has already gone.
+	Purge bool `json:"purge,omitempty"`
 }
 
 // DestroyApplicationsResults is the reply of DestroyApplications.
@@ -46,12 +48,15 @@ func (f *Facade) DestroyApplications(ctx context.Context, args DestroyApplicatio
 		if err != nil {
 			return DestroyApplicationResult{Error: toError(err)}
 		}
-		info, err := f.destroyApplication(ctx, name, arg.DestroyOptions)
+		info, err := f.destroyApplication(ctx, name, arg.DestroyOptions, arg.Purge)
+		if arg.Purge && errors.Is(err, errors.NotFound) {
+			info, err = f.purge(ctx, name, arg.DryRun, err)
+		}
 		return DestroyApplicationResult{Error: toError(errors.Annotatef(err, "cannot remove %q", name)), Info: info}
 	})}, nil
 }
 
-func (f *Facade) destroyApplication(ctx context.Context, name string, options DestroyOptions) (*DestroyApplicationInfo, error) {
+func (f *Facade) destroyApplication(ctx context.Context, name string, options DestroyOptions, purge bool) (*DestroyApplicationInfo, error) {
 	request, err := f.destroyRequest(ctx, options)
 	if err != nil {
 		return nil, err
@@ -67,6 +72,7 @@ func (f *Facade) destroyApplication(ctx context.Context, name string, options De
 		if err != nil {
 			return err
 		}
+		wanted.Spec.Departures.Purge = wanted.Spec.Departures.Purge || purge
 		if info.DestroyedUnits, err = f.teardowns(ctx, wanted, 0, func(unit *state.Unit) bool {
 			wanted.Spec.Removal.Follow(unit.Spec.Destroy)
 			unit.Spec.Destroy = unit.Spec.Destroy.Merge(*wanted.Spec.Removal)
@@ -99,6 +105,21 @@ func (f *Facade) destroyApplication(ctx context.Context, name string, options De
 	return info, nil
 }
 
+// purge deletes the Departures of an application that has gone. With none, its absence
+// is the error.
+func (f *Facade) purge(ctx context.Context, name string, dryRun bool, absence error) (*DestroyApplicationInfo, error) {
+	left, err := f.scope.Store.Departures(f.scope.Namespace).List(ctx, metav1.ListOptions{LabelSelector: scope.MemberSelector(name), Limit: 1})
+	if err == nil && len(left.Items) == 0 {
+		return nil, absence
+	} else if err == nil && !dryRun {
+		err = f.scope.Store.Purge(ctx, f.scope.Namespace, name)
+	}
+	if err != nil {
+		return nil, scope.Explain(err)
+	}
+	return &DestroyApplicationInfo{DestroyedUnits: []Teardown{}}, nil
+}
+
 // undoRemoval follows a deletion that failed. Left as it is, the application would
 // be torn down by a later deletion that was meant to release it.
 func (f *Facade) undoRemoval(ctx context.Context, before *state.Application, cause error) error {
@@ -111,7 +132,7 @@ func (f *Facade) undoRemoval(ctx context.Context, before *state.Application, cau
 			return err
 		}
 		wanted := seen.DeepCopy()
-		wanted.Spec.OnDelete, wanted.Spec.Removal = before.Spec.OnDelete, nil
+		wanted.Spec.OnDelete, wanted.Spec.Removal, wanted.Spec.Departures = before.Spec.OnDelete, nil, before.Spec.Departures
 		_, err = applications.Swap(ctx, seen, wanted)
 		return err
 	})

@@ -24,6 +24,25 @@ func (a changeApplication) apply(ctx context.Context, api clients, key types.Nam
 	return err
 }
 
+// endApplication takes off the Application's finalizer.
+type endApplication struct {
+	seen  *state.Application
+	purge bool
+}
+
+func (endApplication) String() string { return "let the Application go" }
+
+func (a endApplication) apply(ctx context.Context, api clients, key types.NamespacedName) error {
+	if a.purge {
+		if err := api.store.Purge(ctx, key.Namespace, key.Name); err != nil {
+			return err
+		}
+	}
+	wanted := a.seen.DeepCopy()
+	wanted.Finalizers = withoutFinalizer(wanted.Finalizers)
+	return changeApplication{a.seen, wanted}.apply(ctx, api, key)
+}
+
 type changeStatus struct {
 	seen, wanted *state.Application
 	what         string
@@ -73,6 +92,8 @@ func (a changeUnit) apply(ctx context.Context, api clients, key types.Namespaced
 type removeUnit struct {
 	unit      *state.Unit
 	departure *state.Departure
+	// lastChance is set when the Application is being deleted, and must not hang on it.
+	lastChance bool
 }
 
 func (a removeUnit) String() string { return "remove " + a.unit.UnitName() }
@@ -80,8 +101,9 @@ func (a removeUnit) String() string { return "remove " + a.unit.UnitName() }
 func (a removeUnit) apply(ctx context.Context, api clients, key types.NamespacedName) error {
 	if a.departure != nil {
 		_, err := api.store.Departures(key.Namespace).Create(ctx, a.departure, metav1.CreateOptions{})
-		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-			api.log.Warn("the namespace is being deleted, so this unit's departure is not recorded",
+		// The others are how the API server refuses a kind whose definition is going, or has gone.
+		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || a.lastChance && (apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) || apierrors.IsForbidden(err)) {
+			api.log.Warn("this unit's departure cannot be recorded: "+err.Error(),
 				"namespace", key.Namespace, "unit", a.unit.UnitName(), "unfinished", a.departure.Record.Unfinished)
 		} else if err != nil && !apierrors.IsAlreadyExists(err) {
 			// Not wrapped: a missing resource definition is no passing conflict.

@@ -2,13 +2,17 @@ package provisioner
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/state"
 )
 
 // These actions write what agents depend on: hook revisions, and their rights.
@@ -27,7 +31,16 @@ type deleteConfigMap struct{ configMap *metav1.ObjectMeta }
 func (a deleteConfigMap) String() string { return "delete ConfigMap " + a.configMap.Name }
 
 func (a deleteConfigMap) apply(ctx context.Context, api clients, key types.NamespacedName) error {
-	return api.kube.CoreV1().ConfigMaps(key.Namespace).Delete(ctx, a.configMap.Name, exactly(a.configMap))
+	configMaps, stored := api.kube.CoreV1().ConfigMaps(key.Namespace), a.configMap
+	if slices.Contains(stored.Finalizers, state.Finalizer) {
+		patch, _ := json.Marshal(append(onlyAt(stored.ResourceVersion), add("/metadata/finalizers", withoutFinalizer(stored.Finalizers)))) // Strings always encode.
+		freed, err := configMaps.Patch(ctx, stored.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+		if err != nil || stored.DeletionTimestamp != nil {
+			return err
+		}
+		stored = &freed.ObjectMeta
+	}
+	return configMaps.Delete(ctx, stored.Name, exactly(stored))
 }
 
 type putRole struct{ role *rbacv1.Role }

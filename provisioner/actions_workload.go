@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/state"
 )
 
 // These actions write the user's StatefulSet, pods, claims and Service.
@@ -117,7 +119,7 @@ func (a deleteClaim) apply(ctx context.Context, api clients, key types.Namespace
 	return api.kube.CoreV1().PersistentVolumeClaims(key.Namespace).Delete(ctx, a.claim.Name, exactly(a.claim))
 }
 
-// markClaim sets or removes [usedAnnotation].
+// markClaim sets or removes [state.UsedAnnotation].
 type markClaim struct {
 	claim *metav1.ObjectMeta
 	used  bool
@@ -131,7 +133,7 @@ func (a markClaim) apply(ctx context.Context, api clients, key types.NamespacedN
 		value = key.Name
 	}
 	patch, err := json.Marshal(append(
-		patchKey("/metadata/annotations", a.claim.Annotations, usedAnnotation, value),
+		patchKey("/metadata/annotations", a.claim.Annotations, state.UsedAnnotation, value),
 		add("/metadata/resourceVersion", a.claim.ResourceVersion)))
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"winddown.dev/winddown/state"
@@ -20,14 +21,15 @@ type Amendment struct {
 // Amend renders winddown's parts within a write that changes the workload, so that
 // its pods restart once. Under the Follow policy it also holds the replicas, and
 // notes the new number. What is stored is nil if the write creates the set.
-func Amend(app *state.Application, stored, written *appsv1.StatefulSet, agentImage string) (amendment Amendment) {
+func Amend(app *state.Application, stored, written *appsv1.StatefulSet) (amendment Amendment) {
 	var patch jsonPatch
 	// Adoption and release are the provisioner's, because Units must come first and last.
 	adopted := stored == nil && app.Status.Occupied != nil || stored != nil && hasParts(&stored.Spec.Template)
-	if adopted && (app.DeletionTimestamp == nil || app.Status.Living != nil) {
-		if parts, err := newPodParts(&written.Spec.Template.Spec, app.Spec, agentImage); err != nil {
+	if adopted && app.Status.AgentImage != "" && (app.DeletionTimestamp == nil || app.Status.Living != nil) {
+		if parts, err := newPodParts(&written.Spec.Template.Spec, app.Spec, app.Status.AgentImage); err != nil {
 			amendment.Warnings = append(amendment.Warnings, "winddown cannot put its agent in this template: "+err.Error())
-		} else if !parts.areIn(&written.Spec.Template, written.Name) {
+		} else if template := &written.Spec.Template; !parts.areIn(template, written.Name) ||
+			stored != nil && !equality.Semantic.DeepEqual(template, &stored.Spec.Template) && !parts.areIntact(&template.Spec) {
 			patch = partsPatch(written, parts)
 		}
 	}

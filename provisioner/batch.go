@@ -44,6 +44,7 @@ func askBatch(s *snapshot) []action {
 	var actions []action
 	for _, unit := range s.unitsWhere(alive) {
 		switch asked, check := unit.Spec.Check, checks[unit.Spec.Ordinal]; {
+		case asked.IsRefresh() && check == nil:
 		case asked != nil && check == nil:
 			actions = append(actions, editUnit(unit, "withdraw its pre-teardown check", func(u *state.Unit) { u.Spec.Check = nil }))
 		case check != nil && (asked == nil || asked.Reason != check.Reason || asked.Roster != check.Roster):
@@ -103,7 +104,7 @@ func (s *snapshot) obstacle(u *state.Unit) string {
 	if stranger := s.stranger(u); stranger != nil {
 		return fmt.Sprintf("%s has not joined yet", stranger.UnitName())
 	}
-	if u.NeedsCheck() && !u.PassedCheck() {
+	if u.NeedsCheck() && (u.Spec.Check.IsRefresh() || !u.PassedCheck()) {
 		return "has not passed pre-teardown"
 	}
 	return ""
@@ -123,15 +124,17 @@ func (s *snapshot) companionsDue(u *state.Unit) (at time.Time, waits bool) {
 	})
 }
 
+const lacksHooks = "has not loaded the current hooks"
+
 // unfit says why the unit could not run its teardown hooks now, or nothing.
 func (s *snapshot) unfit(u *state.Unit) string {
 	switch pod := s.pods[u.Spec.Ordinal]; {
 	case !u.Status.Admitted, pod != nil && !layout.HasGate(&pod.Spec):
 		// It has no agent, and a dying pod would stall the rollout that brings one.
 		return "has no agent yet"
-	case u.Spec.Hooks != s.hooks.source || !u.OnPinnedHooks():
+	case u.Spec.Hooks != s.hooks.source || !u.OnPinnedHooks() || u.Status.Stage == state.StageRefresh:
 		// A "remove" that was just added would be skipped.
-		return "has not loaded the current hooks"
+		return lacksHooks
 	case u.Spec.Hooks.Path != "" && (!s.settled() || pod == nil || !u.RunsIn(pod.UID) || s.outdated(pod)):
 		// These hooks come with the pod, so only a rollout brings the current ones.
 		return "has not restarted with the current hooks"

@@ -31,13 +31,17 @@ type caches struct {
 	configMaps   *informer.Cache[*metav1.PartialObjectMetadata]
 	claims       *informer.Cache[*metav1.PartialObjectMetadata]
 
+	departures *informer.Cache[*metav1.PartialObjectMetadata]
+
 	full atomic.Bool
+	// chores wakes the janitor.
+	chores informer.Signal
 }
 
 // newCaches returns caches of one namespace, or of all if it is empty. They call changed with each application that an
 // event may concern, whether or not it exists.
 func newCaches(api clients, namespace string, changed func(types.NamespacedName)) *caches {
-	c := &caches{}
+	c := &caches{chores: informer.NewSignal()}
 	in := func(object metav1.Object, application string) {
 		if application != "" {
 			changed(types.NamespacedName{Namespace: object.GetNamespace(), Name: application})
@@ -63,7 +67,10 @@ func newCaches(api clients, namespace string, changed func(types.NamespacedName)
 	}
 
 	all, labelled := informer.Selector{}, informer.Selector{Labels: state.ApplicationLabel}
-	c.applications = informer.New(&state.Application{}, api.store.Applications(namespace), all, byName)
+	c.applications = informer.New(&state.Application{}, api.store.Applications(namespace), all, func(app metav1.Object) {
+		byName(app)
+		c.chores.Raise(app)
+	})
 	c.units = informer.New(&state.Unit{}, api.store.Units(namespace), labelled, byLabel)
 	c.sets = informer.New(&appsv1.StatefulSet{}, api.kube.AppsV1().StatefulSets(namespace), all, byName)
 	c.pods = informer.New(&corev1.Pod{}, api.kube.CoreV1().Pods(namespace), labelled, byLabel)
@@ -72,6 +79,7 @@ func newCaches(api clients, namespace string, changed func(types.NamespacedName)
 	c.bindings = informer.New(&rbacv1.RoleBinding{}, api.kube.RbacV1().RoleBindings(namespace), labelled, byLabel)
 	c.configMaps = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(configMapResource).Namespace(namespace), all, byUse)
 	c.claims = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(claimResource).Namespace(namespace), all, byClaimName)
+	c.departures = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(departureResource).Namespace(namespace), labelled, c.chores.Raise)
 	return c
 }
 
@@ -101,29 +109,47 @@ func (t territory) applications() (all []*state.Application) {
 
 // start calls filled as each namespace's caches are, so that one which cannot be read
 // holds up no other.
-func (t territory) start(ctx context.Context, filled func(*caches)) {
-	for _, c := range t {
+func (t territory) start(ctx context.Context, filled func(namespace string, c *caches)) {
+	for namespace, c := range t {
+		// No application waits for these, whose definition may be the first to be deleted.
+		go c.departures.RunWithContext(ctx)
 		go func() {
 			if informer.Start(ctx, c.applications, c.units, c.sets, c.pods, c.services, c.roles, c.bindings, c.configMaps, c.claims) {
 				c.full.Store(true)
-				filled(c)
+				filled(namespace, c)
 			}
 		}()
 	}
 }
 
 // managed returns each application that there is, or that has left something behind.
-func (c *caches) managed() (keys []types.NamespacedName) {
+// Some are in it twice.
+func (c *caches) managed() []types.NamespacedName {
+	keys := slices.Concat(c.units.Owners(), c.roles.Owners(), c.bindings.Owners(), c.configMaps.Owners(), c.claims.Owners())
 	for _, app := range c.applications.All() {
 		keys = append(keys, types.NamespacedName{Namespace: app.Namespace, Name: app.Name})
 	}
-	return slices.Concat(keys, c.units.Owners(), c.roles.Owners())
+	for _, set := range c.sets.All() {
+		keys = append(keys, types.NamespacedName{Namespace: set.Namespace, Name: set.Name})
+	}
+	return slices.DeleteFunc(keys, func(key types.NamespacedName) bool { return !c.manages(key) })
 }
 
 // manages reports whether there is such an Application, or anything that one has
 // left behind.
 func (c *caches) manages(key types.NamespacedName) bool {
-	return c.applications.Get(key.Namespace, key.Name) != nil || len(c.units.OwnedBy(key)) > 0 || len(c.roles.OwnedBy(key)) > 0
+	if c.applications.Get(key.Namespace, key.Name) != nil {
+		return true
+	}
+	set := c.sets.Get(key.Namespace, key.Name)
+	role, binding := c.roles.Get(key.Namespace, accessName(key.Name)), c.bindings.Get(key.Namespace, accessName(key.Name))
+	return len(c.units.OwnedBy(key)) > 0 ||
+		role != nil && state.Manages(key.Name, role.Labels) || binding != nil && state.Manages(key.Name, binding.Labels) ||
+		set != nil && set.DeletionTimestamp == nil && (hasParts(&set.Spec.Template) && set.Spec.Template.Labels[state.ApplicationLabel] == key.Name || isEmptyDeployment(set)) ||
+		slices.ContainsFunc(c.configMaps.OwnedBy(key), func(m *metav1.PartialObjectMetadata) bool { return isOwnConfigMap(key.Name, m.Name) }) ||
+		slices.ContainsFunc(c.claims.Labelled(key), func(claim *metav1.PartialObjectMetadata) bool {
+			return claim.Annotations[state.UsedAnnotation] == key.Name
+		})
 }
 
 // cached returns a snapshot that may be stale. It is not whole if the hooks have
@@ -147,7 +173,10 @@ func (r *reader) cached() (s *snapshot, whole bool) {
 		s.addPod(pod)
 	}
 	for _, configMap := range c.configMaps.OwnedBy(r.key) {
-		s.configMaps = append(s.configMaps, &configMap.ObjectMeta)
+		s.addConfigMap(&configMap.ObjectMeta)
+		if configMap.Name == s.hooks.source.Revision && configMap.UID != r.verified {
+			return s, false
+		}
 	}
 	for _, unit := range c.units.OwnedBy(r.key) {
 		s.addUnit(unit)

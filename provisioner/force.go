@@ -52,6 +52,12 @@ func (s *snapshot) nextDeadline() (next time.Time) {
 			next = at
 		}
 	}
+	for _, configMap := range s.configMaps {
+		sooner(configMap.CreationTimestamp.Add(ownerDelay), s.awaitsOwner(configMap))
+	}
+	if s.set != nil {
+		sooner(s.set.CreationTimestamp.Add(ownerDelay), s.awaitsOwner(&s.set.ObjectMeta))
+	}
 	for o, unit := range s.units {
 		sooner(s.abandonAt(o))
 		if dying(unit) && unit.Spec.Teardown.ForceAt != nil {

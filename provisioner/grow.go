@@ -47,5 +47,5 @@ func (s *snapshot) newUnit(o state.Ordinal) *state.Unit {
 // ownMeta names and labels an object that winddown makes for the application. It
 // has no owner, because a foreground deletion would take it while pods need it.
 func (s *snapshot) ownMeta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: s.key.Namespace, Name: name, Labels: state.Labels(s.key.Name)}
+	return metav1.ObjectMeta{Namespace: s.key.Namespace, Name: name, Labels: state.Labels(s.key.Name), Annotations: state.Stamp()}
 }

@@ -23,6 +23,14 @@ func eventKey(event *corev1.Event) string {
 	return string(event.InvolvedObject.UID) + event.Reason + event.Message
 }
 
+// labellingSink marks Events as winddown's, so that a purge can find them.
+type labellingSink struct{ record.EventSink }
+
+func (s labellingSink) Create(event *corev1.Event) (*corev1.Event, error) {
+	event.Labels = state.Labels(event.InvolvedObject.Name)
+	return s.EventSink.Create(event)
+}
+
 // herald tells people on call what happens to one application, by Events and
 // metrics. It speaks for the agents too: they may not write Events, and their
 // pods are often gone before they are next scraped.
@@ -76,7 +84,11 @@ func (h *herald) acted(s *snapshot, a action) {
 			h.event(s, corev1.EventTypeNormal, "LeaderElected", "%s is the leader", unit.UnitName())
 		}
 	case removeUnit:
-		h.event(s, corev1.EventTypeNormal, "UnitRemoved", "%s is removed", a.unit.UnitName())
+		if a.departure != nil && len(a.departure.Record.Unfinished) > 0 && a.unit.Started() {
+			h.event(s, corev1.EventTypeWarning, "UnitRemoved", "%s is removed, and never finished %q", a.unit.UnitName(), a.departure.Record.Unfinished)
+		} else {
+			h.event(s, corev1.EventTypeNormal, "UnitRemoved", "%s is removed", a.unit.UnitName())
+		}
 	case setReplicas:
 		h.event(s, corev1.EventTypeNormal, "ReplicasSet", "%v", a)
 	case patchTemplate:
@@ -100,7 +112,8 @@ func (h *herald) lifeChanged(s *snapshot, u *state.Unit) {
 }
 
 func (h *herald) event(s *snapshot, kind, reason, format string, args ...any) {
-	if app := s.app; app != nil {
+	// Events are sent in the background, and one could land after the purge.
+	if app := s.app; app != nil && !s.purging() {
 		h.events.Event(&corev1.ObjectReference{
 			APIVersion: state.GroupVersion.String(), Kind: "Application", Namespace: app.Namespace, Name: app.Name, UID: app.UID,
 		}, kind, reason, plain.Line(fmt.Sprintf(format, args...)))

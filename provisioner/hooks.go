@@ -1,20 +1,16 @@
 package provisioner
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/juju/errors"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/internal/hookfile"
 	"winddown.dev/winddown/state"
 )
-
-// revisionLabel tells a hook revision from the ConfigMap that it was made from.
-const revisionLabel = "winddown.dev/hook-revision"
 
 // hooks are the hooks that the Application asks for now.
 type hooks struct {
@@ -22,6 +18,8 @@ type hooks struct {
 	files    state.HookFiles
 	warnings []string
 	err      error
+	// rolledBack is true if they are an earlier revision, and not the ConfigMap's.
+	rolledBack bool
 }
 
 // judgeHooks takes nil for a ConfigMap that does not exist.
@@ -44,37 +42,16 @@ func judgeHooks(app *state.Application, configMap *corev1.ConfigMap, storage []s
 	return hooks{source: state.HookSource{Revision: files.Revision(app.Name)}, files: files, warnings: warnings}
 }
 
-// freezeHooks copies the ConfigMap into a revision that cannot change under a unit.
-func freezeHooks(s *snapshot) []action {
-	name := s.hooks.source.Revision
-	if name == "" || slices.ContainsFunc(s.configMaps, func(m *metav1.ObjectMeta) bool { return m.Name == name }) {
-		return nil
+// judgeRollback takes nil for a revision that does not exist.
+func judgeRollback(app *state.Application, revision *corev1.ConfigMap, storage []string) hooks {
+	name := app.Spec.Hooks.Rollback.To
+	if revision == nil || state.HookFilesOf(revision).Revision(app.Name) != name {
+		return hooks{err: errors.Errorf(`the hooks are rolled back to revision %q, which has gone: give new ones with "winddown refresh"`, name)}
 	}
-	revision := &corev1.ConfigMap{ObjectMeta: s.ownMeta(name), Immutable: new(true)}
-	revision.Labels[revisionLabel] = "true"
-	s.hooks.files.Fill(revision)
-	return []action{createRevision{revision}}
-}
-
-// revisionsInUse returns the current revision and those that units pin, sorted.
-func (s *snapshot) revisionsInUse() []string {
-	names := map[string]bool{s.hooks.source.Revision: true}
-	for _, unit := range s.units {
-		names[unit.Spec.Hooks.Revision] = true
-	}
-	delete(names, "")
-	return slices.Sorted(maps.Keys(names))
-}
-
-func collectRevisions(s *snapshot) []action {
-	var actions []action
-	inUse := s.revisionsInUse()
-	for _, configMap := range s.configMaps {
-		if configMap.Labels[revisionLabel] != "" && !slices.Contains(inUse, configMap.Name) && configMap.DeletionTimestamp == nil {
-			actions = append(actions, deleteConfigMap{configMap})
-		}
-	}
-	return actions
+	judged := judgeHooks(app, revision, storage)
+	judged.rolledBack = true
+	judged.warnings = append(judged.warnings, fmt.Sprintf("the hooks are rolled back to revision %s, until ConfigMap %q next changes", name, app.Spec.Hooks.ConfigMap))
+	return judged
 }
 
 // settings returns what every unit is told of the application.
@@ -92,10 +69,10 @@ func informUnits(s *snapshot) []action {
 		// is applied a moment after the scale still runs. From then on it is pinned.
 		follows := unit.Status.Stage != state.StageTeardown
 		switch storage := s.storageFor(unit.Spec.Ordinal, unit.Spec.Storage); {
-		case follows && (unit.Spec.Hooks != s.hooks.source || unit.Spec.Released):
-			actions = append(actions, editUnit(unit, "give it the current hooks", func(u *state.Unit) {
-				u.Spec.Hooks, u.Spec.Released, u.Spec.Check = s.hooks.source, false, nil
-			}))
+		case follows && dying(unit) && unit.Spec.Hooks != s.hooks.source:
+			actions = append(actions, s.pin(unit))
+		case unit.Spec.Released:
+			actions = append(actions, editUnit(unit, "take it back", func(u *state.Unit) { u.Spec.Released = false }))
 		case follows && !slices.Equal(unit.Spec.Storage, storage):
 			actions = append(actions, editUnit(unit, "give it the current storage", func(u *state.Unit) { u.Spec.Storage = storage }))
 		case !equality.Semantic.DeepEqual(unit.Spec.Settings, settings):

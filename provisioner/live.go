@@ -23,6 +23,7 @@ import (
 
 var (
 	configMapResource = corev1.SchemeGroupVersion.WithResource("configmaps")
+	departureResource = state.GroupVersion.WithResource("departures")
 	claimResource     = corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
 )
 
@@ -35,42 +36,47 @@ type clients struct {
 
 // reader takes one application's snapshots.
 type reader struct {
-	key        types.NamespacedName
-	api        clients
-	caches     *caches
-	agentImage string
+	key             types.NamespacedName
+	api             clients
+	caches          *caches
+	controllerImage string
 
 	// These are kept from the last live read. No cache holds the contents of
 	// ConfigMaps, which would be most of a cluster's.
 	namespaceUID types.UID
 	judged       hookInputs
 	hooks        *hooks
+	// verified is the last hook revision that was found to hold what its name says.
+	verified types.UID
+	rendered setVersion
 }
 
 // hookInputs are what the verdict on an application's hooks depends on.
 type hookInputs struct {
 	configMap, path, version string
+	rollback                 state.Rollback
 	storage, pebble          []string
 }
 
 func newHookInputs(s *snapshot, configMapVersion string) hookInputs {
-	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, StorageNames(s.set), s.app.Spec.Pebble}
+	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, s.app.Spec.Hooks.Rollback, StorageNames(s.set), s.app.Spec.Pebble}
 }
 
 func (a hookInputs) equal(b hookInputs) bool {
-	return a.configMap == b.configMap && a.path == b.path && a.version == b.version &&
+	return a.configMap == b.configMap && a.path == b.path && a.version == b.version && a.rollback == b.rollback &&
 		slices.Equal(a.storage, b.storage) && slices.Equal(a.pebble, b.pebble)
 }
 
 func (r *reader) newSnapshot() *snapshot {
 	return &snapshot{
-		key:          r.key,
-		units:        map[state.Ordinal]*state.Unit{},
-		pods:         map[state.Ordinal]*corev1.Pod{},
-		claims:       map[string]*metav1.ObjectMeta{},
-		namespaceUID: r.namespaceUID,
-		agentImage:   r.agentImage,
-		now:          time.Now(),
+		key:             r.key,
+		units:           map[state.Ordinal]*state.Unit{},
+		pods:            map[state.Ordinal]*corev1.Pod{},
+		claims:          map[string]*metav1.ObjectMeta{},
+		namespaceUID:    r.namespaceUID,
+		controllerImage: r.controllerImage,
+		rendered:        r.rendered,
+		now:             time.Now(),
 	}
 }
 
@@ -112,6 +118,7 @@ func (r *reader) live(ctx context.Context) (*snapshot, error) {
 		{r.readApplication, r.readSet, r.readNamespace},
 		{r.readUnits, r.readHooks, r.readRole, r.readBinding, r.readService},
 		{r.readPods, r.readClaims, r.readConfigMaps},
+		{r.verifyRevision},
 	} {
 		group, ctx := errgroup.WithContext(ctx)
 		for _, read := range reads {
@@ -159,6 +166,9 @@ func (r *reader) readUnits(ctx context.Context, s *snapshot) error {
 	for i := range units {
 		s.addUnit(&units[i])
 	}
+	if apierrors.IsNotFound(err) && s.deleted() {
+		return nil // The resource definition has been deleted, after its last Unit.
+	}
 	return err
 }
 
@@ -177,7 +187,15 @@ func (r *reader) readHooks(ctx context.Context, s *snapshot) (err error) {
 		inputs.version = configMap.ResourceVersion
 	}
 	if r.hooks == nil || !r.judged.equal(inputs) {
-		r.judged, r.hooks = inputs, new(judgeHooks(s.app, configMap, inputs.storage))
+		judged := judgeHooks(s.app, configMap, inputs.storage)
+		if rollback := inputs.rollback; rollback.To != "" && rollback.From == judged.source.Revision {
+			revision, err := optional(r.api.kube.CoreV1().ConfigMaps(r.key.Namespace).Get(ctx, rollback.To, metav1.GetOptions{}))
+			if err != nil {
+				return err
+			}
+			judged = judgeRollback(s.app, revision, inputs.storage)
+		}
+		r.judged, r.hooks = inputs, &judged
 	}
 	s.hooks = *r.hooks
 	return nil
@@ -240,10 +258,34 @@ func (r *reader) readClaims(ctx context.Context, s *snapshot) error {
 
 func (r *reader) readConfigMaps(ctx context.Context, s *snapshot) error {
 	selector, err := state.Labels(r.key.Name).AsValidatedSelector()
-	if err == nil {
-		s.configMaps, err = r.listMetadata(ctx, configMapResource, selector)
+	if err != nil {
+		return err
+	}
+	configMaps, err := r.listMetadata(ctx, configMapResource, selector)
+	for _, configMap := range configMaps {
+		s.addConfigMap(configMap)
 	}
 	return err
+}
+
+// verifyRevision reads the current revision once. It is immutable, but could have been
+// replaced.
+func (r *reader) verifyRevision(ctx context.Context, s *snapshot) error {
+	for _, listed := range s.configMaps {
+		if listed.Name != s.hooks.source.Revision || listed.UID == r.verified {
+			continue
+		}
+		revision, err := r.api.kube.CoreV1().ConfigMaps(r.key.Namespace).Get(ctx, listed.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if state.HookFilesOf(revision).Revision(r.key.Name) == revision.Name && revision.Immutable != nil && *revision.Immutable {
+			r.verified = revision.UID
+		} else {
+			s.forged = true
+		}
+	}
+	return nil
 }
 
 func (r *reader) listMetadata(ctx context.Context, resource schema.GroupVersionResource, selector labels.Selector) ([]*metav1.ObjectMeta, error) {
@@ -256,4 +298,13 @@ func (r *reader) listMetadata(ctx context.Context, resource schema.GroupVersionR
 		items[i] = &list.Items[i].ObjectMeta
 	}
 	return items, nil
+}
+
+// noteRendering follows a write of the template.
+func (r *reader) noteRendering(ctx context.Context) error {
+	set, err := r.api.kube.AppsV1().StatefulSets(r.key.Namespace).Get(ctx, r.key.Name, metav1.GetOptions{})
+	if err == nil {
+		r.rendered = versionOf(set)
+	}
+	return err
 }

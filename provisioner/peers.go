@@ -21,13 +21,13 @@ func (s *snapshot) canHear(u, leaver *state.Unit) bool {
 // stranger returns a survivor that has yet to join the unit, and so would never
 // run relation-departed for it. A unit that is still being set up owes it nothing.
 func (s *snapshot) stranger(leaver *state.Unit) *state.Unit {
-	established := func(u *state.Unit) bool { return u.Started() && u.Status.Stage != state.StageSetup }
+	isSetUp := func(u *state.Unit) bool { return u.Started() && u.Status.Stage != state.StageSetup }
 	departs := slices.ContainsFunc(leaver.Status.DepartureHooks, func(hook state.Hook) bool { _, ok := hook.Relation(); return ok })
-	if !s.waitsForPeers() || !departs || !established(leaver) || cannotJoin(leaver) {
+	if !s.waitsForPeers() || !departs || !isSetUp(leaver) || cannotJoin(leaver) {
 		return nil
 	}
 	for _, unit := range s.unitsWhere(s.survives) {
-		if s.canHear(unit, leaver) && established(unit) && !unit.Knows(leaver.Peer()) {
+		if s.canHear(unit, leaver) && isSetUp(unit) && !unit.Knows(leaver.Peer()) {
 			return unit
 		}
 	}

@@ -1,10 +1,13 @@
 package provisioner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/juju/errors"
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"winddown.dev/winddown/state"
 )
@@ -26,10 +29,12 @@ func plan(s *snapshot) []action {
 
 func phases(s *snapshot) []phase {
 	switch {
+	case s.formatProblem() != nil:
+		return nil
 	case s.releasing() && s.set == nil:
 		return []phase{passOnRemoval, force, lead, finishBatch, cleanUp}
 	case s.releasing():
-		return []phase{followReplicas, protectStarted, force, lead, finishBatch, release, disown, cleanUp}
+		return []phase{followReplicas, protectStarted, force, lead, finishBatch, supportTeardowns, release, disown, cleanUp}
 	case s.set == nil:
 		// The set may come back, and its units with it, unless they are forced.
 		return []phase{force, lead, finishBatch}
@@ -39,10 +44,21 @@ func phases(s *snapshot) []phase {
 	default:
 		return []phase{
 			claimApplication, followReplicas, adopt, passOnRemoval, protectStarted, force, lead, finishBatch,
-			freezeHooks, grantAccess, renderTemplate, informUnits,
+			freezeHooks, grantAccess, recordAgent, renderTemplate, rollHooks, informUnits,
 			doomUnstarted, grow, askBatch, markBatch, emptySet, collectRevisions, exposePorts, disown,
 		}
 	}
+}
+
+// formatProblem is set if a later release has written what this one might spoil.
+func (s *snapshot) formatProblem() (err error) {
+	if s.app != nil {
+		err = state.CheckFormat(s.app)
+	}
+	for _, unit := range s.units {
+		err = cmp.Or(err, state.CheckFormat(unit))
+	}
+	return err
 }
 
 // problem returns what a person must put right before winddown begins anything.
@@ -75,15 +91,17 @@ func CheckStatefulSet(set *appsv1.StatefulSet, spec state.ApplicationSpec) error
 	return err
 }
 
-// claimApplication fills in the scale and the lending container, so that neither
-// follows later edits of the set. Its finalizer keeps the Application from
+// claimApplication fills in the scale, the lending container and the agent's image, so
+// that none follows later changes of the set or the controller. Its finalizer keeps the Application from
 // vanishing while pods still depend on what winddown made for it.
 func claimApplication(s *snapshot) []action {
-	if s.deleted() || s.app.Spec.Scale != nil && s.app.Spec.Hooks.Container != "" && slices.Contains(s.app.Finalizers, state.Finalizer) {
+	if spec := s.app.Spec; s.deleted() || spec.Scale != nil && spec.Hooks.Container != "" && spec.AgentImage != "" &&
+		slices.Contains(s.app.Finalizers, state.Finalizer) && metav1.HasAnnotation(s.app.ObjectMeta, state.FormatAnnotation) {
 		return nil
 	}
 	wanted := s.app.DeepCopy()
-	wanted.Spec.Scale = new(s.scale())
+	wanted.Spec.Scale, wanted.Spec.AgentImage = new(s.scale()), s.wantedAgent()
+	wanted.Annotations = labels.Merge(wanted.Annotations, state.Stamp())
 	if container, err := lender(&s.set.Spec.Template.Spec, wanted.Spec.Hooks.Container); err == nil {
 		wanted.Spec.Hooks.Container = container.Name
 	}

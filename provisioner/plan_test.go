@@ -207,7 +207,7 @@ func TestReleaseKeepsAccessUntilNoPodHasAnAgent(t *testing.T) {
 	w.startPod(0)
 	w.next("remove db/0", "delete ConfigMap hooks", "delete Role agent", "delete RoleBinding agent")
 	w.role, w.binding, w.configMaps = nil, nil, nil
-	w.next("update the Application")
+	w.next("let the Application go")
 }
 
 func TestSurvivorsOfAnOrderedSetLeaveOutPodsThatCannotStart(t *testing.T) {

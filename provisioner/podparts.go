@@ -127,6 +127,7 @@ func agentContainer(lender *corev1.Container, image string, port int32) corev1.C
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: layout.ProbePath, Port: intstr.FromInt32(port)}},
 			PeriodSeconds:    1,
+			SuccessThreshold: 1,
 			FailureThreshold: 1,
 			TimeoutSeconds:   layout.ProbeTimeoutSeconds,
 		},

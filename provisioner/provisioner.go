@@ -97,6 +97,25 @@ func newClients(cluster *rest.Config) (api clients, err error) {
 	return api, err
 }
 
+// Waits says what each application is waiting for, and each that has gone and left
+// something behind. Known is false until all have been read.
+func (p *Provisioner) Waits() (waits map[types.NamespacedName]string, known bool) {
+	waits = map[types.NamespacedName]string{}
+	for _, c := range p.caches {
+		if !c.full.Load() {
+			return nil, false
+		}
+		for _, key := range c.managed() {
+			if app := c.applications.Get(key.Namespace, key.Name); app != nil {
+				waits[key] = app.Message()
+			} else {
+				waits[key] = "clearing what it has left behind"
+			}
+		}
+	}
+	return waits, true
+}
+
 // Kill asks the worker to stop.
 func (p *Provisioner) Kill() { p.catacomb.Kill(nil) }
 
@@ -109,13 +128,11 @@ func (p *Provisioner) loop() error {
 	context.AfterFunc(ctx, p.changes.ShutDown)
 
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(eventCorrelation))
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: p.api.kube.CoreV1().Events("")})
+	broadcaster.StartRecordingToSink(labellingSink{&typedcorev1.EventSinkImpl{Interface: p.api.kube.CoreV1().Events("")}})
 	p.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "winddown"})
 
-	p.caches.start(ctx, func(c *caches) {
-		for _, key := range c.managed() {
-			p.changes.Add(key)
-		}
+	p.caches.start(ctx, func(namespace string, c *caches) {
+		(&janitor{api: p.api, caches: c, namespace: namespace, sweep: p.changes.Add}).run(ctx)
 	})
 
 	for {
@@ -138,8 +155,10 @@ func (p *Provisioner) dispatch(key types.NamespacedName) error {
 	case managed && running:
 		changed.Raise(nil)
 	case managed:
+		caches.chores.Raise(nil)
 		return p.startWorker(key)
 	case running:
+		caches.chores.Raise(nil)
 		delete(p.workers, key)
 		return p.runner.StopAndRemoveWorker(key.String(), p.catacomb.Dying())
 	}
@@ -151,7 +170,7 @@ func (p *Provisioner) startWorker(key types.NamespacedName) error {
 	p.workers[key] = changed
 	return p.runner.StartWorker(key.String(), func() (worker.Worker, error) {
 		w := &applicationWorker{
-			reader:  reader{key: key, api: p.api, caches: p.caches.of(key.Namespace), agentImage: p.config.AgentImage},
+			reader:  reader{key: key, api: p.api, caches: p.caches.of(key.Namespace), controllerImage: p.config.AgentImage},
 			changed: changed,
 			herald:  herald{events: p.events, metrics: p.metrics, since: p.began},
 			metrics: p.metrics,

@@ -2,8 +2,11 @@ package provisioner
 
 import (
 	"slices"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
@@ -20,11 +23,18 @@ func release(s *snapshot) []action {
 			return editUnit(u, "release it", func(u *state.Unit) { u.Spec.Released, u.Spec.Check = true, nil })
 		})
 	}
-	if s.removing() && s.replicas() == 0 && state.Manages(s.key.Name, s.set.Labels) {
-		// "winddown deploy" made it, and it owns all else that was made with it.
+	if len(s.units) == 0 && s.awaitsOwner(&s.set.ObjectMeta) {
+		return nil
+	}
+	if (s.removing() || s.app == nil) && isEmptyDeployment(s.set) {
+		// It owns all else that was deployed with it.
 		return []action{deleteSet{s.set}}
 	}
 	if hasParts(&s.set.Spec.Template) {
+		// Pods that only ever waited in init are no part of the workload's size.
+		if size := s.replicasFor(anyLife); s.app != nil && s.replicas() > size && s.settled() {
+			return []action{setReplicas{s.set, size}}
+		}
 		return []action{patchTemplate{s.set, nil}}
 	}
 	// Nothing will admit these now, and they would stall the rollout.
@@ -37,6 +47,32 @@ func release(s *snapshot) []action {
 	return actions
 }
 
+// isEmptyDeployment reports whether "winddown deploy" made the set, and it has no replicas.
+func isEmptyDeployment(set *appsv1.StatefulSet) bool {
+	return state.Manages(set.Name, set.Labels) && ptr.Deref(set.Spec.Replicas, 1) == 0
+}
+
+// supportTeardowns lets the units that a release waits for be mended, and reach the API.
+func supportTeardowns(s *snapshot) []action {
+	if s.app == nil || len(s.unitsWhere(dying)) == 0 {
+		return nil
+	}
+	if actions := freezeHooks(s); len(actions) > 0 {
+		return actions
+	}
+	return grantAccess(s)
+}
+
+// ownerDelay is how long "adopt" and "deploy" have to create the Application, after
+// what it refers to.
+const ownerDelay = time.Minute
+
+func (s *snapshot) awaitsOwner(object *metav1.ObjectMeta) bool {
+	return s.app == nil && object.Labels[revisionLabel] == "" && s.now.Before(object.CreationTimestamp.Add(ownerDelay))
+}
+
+func (s *snapshot) purging() bool { return s.app != nil && s.deleted() && s.app.Spec.Departures.Purge }
+
 // cleanUp removes all that winddown made, once no pod can need it.
 func cleanUp(s *snapshot) []action {
 	if s.stillNeeded() {
@@ -45,17 +81,13 @@ func cleanUp(s *snapshot) []action {
 	actions := slices.Concat(
 		each(slices.DeleteFunc(s.unitsWhere(anyLife), lingers), func(u *state.Unit) action {
 			if u.Spec.Released {
-				return removeUnit{u, nil}
+				return removeUnit{unit: u}
 			}
-			return removeUnit{u, u.Departure(s.now, false)}
+			return s.depart(u, false)
 		}),
 		each(s.markedClaims(), func(claim *metav1.ObjectMeta) action { return markClaim{claim, false} }),
 	)
-	for _, configMap := range s.configMaps {
-		if configMap.DeletionTimestamp == nil {
-			actions = append(actions, deleteConfigMap{configMap})
-		}
-	}
+	actions = append(actions, removeConfigMaps(slices.DeleteFunc(slices.Clone(s.configMaps), func(m *metav1.ObjectMeta) bool { return s.awaitsOwner(m) })...)...)
 	if s.role != nil && s.role.DeletionTimestamp == nil {
 		actions = append(actions, deleteRole{s.role})
 	}
@@ -63,9 +95,7 @@ func cleanUp(s *snapshot) []action {
 		actions = append(actions, deleteBinding{s.binding})
 	}
 	if len(actions) == 0 && s.app != nil && slices.Contains(s.app.Finalizers, state.Finalizer) {
-		wanted := s.app.DeepCopy()
-		wanted.Finalizers = withoutFinalizer(wanted.Finalizers)
-		return []action{changeApplication{s.app, wanted}}
+		return []action{endApplication{s.app, s.purging()}}
 	}
 	return actions
 }

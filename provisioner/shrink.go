@@ -99,5 +99,14 @@ func removeDead(s *snapshot, unit *state.Unit) []action {
 	if actions, done := settleStorage(s, unit); !done {
 		return actions
 	}
-	return []action{removeUnit{unit, unit.Departure(s.now, s.storageDestroyed(unit))}}
+	return []action{s.depart(unit, s.storageDestroyed(unit))}
+}
+
+func (s *snapshot) depart(unit *state.Unit, storageDestroyed bool) action {
+	departure := unit.Departure(s.now, storageDestroyed)
+	if s.app != nil {
+		_, maxAge := s.app.Spec.Departures.Limits()
+		departure.Annotations[state.MaxAgeAnnotation] = maxAge.String()
+	}
+	return removeUnit{unit, departure, s.deleted()}
 }

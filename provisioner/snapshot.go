@@ -35,12 +35,16 @@ type snapshot struct {
 	configMaps []*metav1.ObjectMeta
 	role       *rbacv1.Role
 	binding    *rbacv1.RoleBinding
+	// forged is true if the current revision does not hold what its name says.
+	forged bool
+	// rendered is the generation of the set when its template was last written.
+	rendered setVersion
 	// service is the one that was deployed with a charm.
 	service *corev1.Service
 
-	namespaceUID types.UID
-	agentImage   string
-	now          time.Time
+	namespaceUID    types.UID
+	controllerImage string
+	now             time.Time
 }
 
 // deleted reports whether the Application is going, or has gone.

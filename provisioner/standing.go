@@ -31,12 +31,14 @@ func stalled(reason, format string, args ...any) standing {
 // standing names what is being waited for, when plan has nothing to do.
 func (s *snapshot) standing() standing {
 	switch {
+	case s.formatProblem() != nil:
+		return stalled("NewerFormat", "%v", s.formatProblem())
 	case s.releasing() && (s.set == nil || len(s.unitsWhere(doomed)) == 0):
 		return s.releaseStanding()
 	case s.releasing():
 		return s.batchStanding()
 	case s.set == nil:
-		return stalled("NoStatefulSet", "there is no StatefulSet %q in namespace %q: create it, and winddown will adopt it", s.key.Name, s.key.Namespace)
+		return stalled("NoStatefulSet", "there is no StatefulSet %q in namespace %q: create it, and winddown will adopt it%s", s.key.Name, s.key.Namespace, s.unfinishedTeardowns())
 	case s.problem() != nil:
 		return stalled("Misconfigured", "%v", s.problem())
 	}
@@ -50,6 +52,9 @@ func (s *snapshot) standing() standing {
 
 func (s *snapshot) scaleStanding() standing {
 	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return u.Status.Problem != "" && u.OnPinnedHooks() && !u.Finished() }) {
+		if refreshing(unit) {
+			return stalled("BadHooks", "%s", s.describeRefresh(unit))
+		}
 		return stalled("BadHooks", "%s %s", unit.UnitName(), unit.Activity())
 	}
 	if len(s.unitsWhere(doomed)) > 0 {
@@ -68,15 +73,37 @@ func (s *snapshot) scaleStanding() standing {
 		if s.unfit(unit) == "" {
 			cause = cmp.Or(s.stranger(unit), unit)
 		}
-		return reconciling("Checking", "waiting to tear down %s, which %s: %s", unit.UnitName(), s.obstacle(unit), s.doing(cause))
+		why := s.doing(cause)
+		if refresher := s.refresher(); refresher != nil && s.unfit(unit) == lacksHooks {
+			why = s.describeRefresh(refresher)
+		}
+		return reconciling("Checking", "waiting to tear down %s, which %s: %s", unit.UnitName(), s.obstacle(unit), why)
+	}
+	if refresher := s.refresher(); refresher != nil {
+		return reconciling("Refreshing", "%s", s.describeRefresh(refresher))
 	}
 	if unready := s.unitsWhere(func(u *state.Unit) bool { return s.doing(u) != "" }); len(unready) > 0 {
 		return reconciling("Starting", "%s", s.waitingFor(s.mostTelling(unready), len(unready)))
+	}
+	if stale := slices.DeleteFunc(s.podOrdinals(), func(o state.Ordinal) bool { return !s.hasOldAgent(o) }); len(stale) > 0 {
+		o := stale[len(stale)-1]
+		return reconciling("Upgrading", "waiting for pod %s to restart with the new agent%s", o.PodName(s.key.Name), s.rolloutObstacle(o))
 	}
 	if len(s.units) != int(s.scale()) {
 		return reconciling("Scaling", "moving from %d units to %d", len(s.units), s.scale())
 	}
 	return standing{state.Ready, "AtScale", fmt.Sprintf("%d of %d units are ready", len(s.units), s.scale())}
+}
+
+func (s *snapshot) unfinishedTeardowns() string {
+	var cut []string
+	for _, unit := range s.unitsWhere(dying) {
+		cut = append(cut, fmt.Sprintf("%s %q", unit.UnitName(), unit.RemainingHooks()))
+	}
+	if len(cut) == 0 {
+		return ""
+	}
+	return "; until then, these teardown hooks cannot run: " + some(cut)
 }
 
 func (s *snapshot) batchStanding() standing {

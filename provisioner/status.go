@@ -19,6 +19,7 @@ const (
 func (s *snapshot) status(failure error) state.ApplicationStatus {
 	status := *s.app.Status.DeepCopy()
 	status.ObservedGeneration = s.app.Generation
+	status.ControllerImage = s.controllerImage
 	status.Replicas = int32(len(s.units))
 	status.Roster = s.roster()
 	status.Living = spanOf(s.unitsWhere(func(u *state.Unit) bool {
@@ -34,6 +35,9 @@ func (s *snapshot) status(failure error) state.ApplicationStatus {
 		status.FirstOrdinal, status.Ordered = s.first(), s.ordered()
 		if s.hooks.err == nil {
 			status.HookRevision = s.hooks.source.Revision
+		}
+		if s.hooks.err == nil && s.refresher() == nil && status.SettledHookRevision != status.HookRevision {
+			status.PreviousHookRevision, status.SettledHookRevision = status.SettledHookRevision, status.HookRevision
 		}
 	}
 

@@ -8,10 +8,6 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-// usedAnnotation marks a claim that a removed unit has left its data on. A claim
-// can exist without that: the StatefulSet makes one for a pod that waits in init.
-const usedAnnotation = "winddown.dev/used"
-
 func (s *snapshot) losesStorage(u *state.Unit) bool {
 	return s.app != nil && u.LosesStorage(s.app.Spec.Teardown.Storage)
 }
@@ -42,7 +38,7 @@ func settleStorage(s *snapshot, u *state.Unit) (actions []action, done bool) {
 			lingering = true
 		case ours && s.losesStorage(u):
 			actions = append(actions, deleteClaim{claim})
-		case (ours || len(listed) == 0) && u.Started() && !metav1.HasAnnotation(*claim, usedAnnotation):
+		case (ours || len(listed) == 0) && u.Started() && !metav1.HasAnnotation(*claim, state.UsedAnnotation):
 			actions = append(actions, markClaim{claim, true})
 		}
 	}
@@ -64,7 +60,7 @@ func (s *snapshot) storageFor(o state.Ordinal, told []state.Storage) []state.Sto
 		reused := slices.ContainsFunc(s.claimsOf(o, name), func(claim *metav1.ObjectMeta) bool {
 			// What is older than the Application has a past that winddown cannot know.
 			return claim.DeletionTimestamp == nil &&
-				(metav1.HasAnnotation(*claim, usedAnnotation) || claim.CreationTimestamp.Before(&s.app.CreationTimestamp))
+				(metav1.HasAnnotation(*claim, state.UsedAnnotation) || claim.CreationTimestamp.Before(&s.app.CreationTimestamp))
 		})
 		if i := slices.IndexFunc(told, func(known state.Storage) bool { return known.Name == name }); i >= 0 {
 			reused = told[i].Reused
@@ -95,11 +91,11 @@ func (s *snapshot) locate(volume string) (location string, block bool) {
 	return location, false
 }
 
-// markedClaims returns the application's claims that carry [usedAnnotation].
+// markedClaims returns the application's claims that carry [state.UsedAnnotation].
 func (s *snapshot) markedClaims() []*metav1.ObjectMeta {
 	var claims []*metav1.ObjectMeta
 	for _, claim := range s.claims {
-		if claim.Annotations[usedAnnotation] == s.key.Name {
+		if claim.Annotations[state.UsedAnnotation] == s.key.Name {
 			claims = append(claims, claim)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"winddown.dev/winddown/internal/layout"
@@ -16,19 +18,41 @@ import (
 )
 
 // partsAnnotation holds a digest of the parts that were last put in a template.
-// The parts themselves cannot be compared, because the API server fills in
-// defaults and other admission plugins may rewrite them.
+// It tells a change in what they should be from admission's changes to what they are.
 const partsAnnotation = "winddown.dev/parts"
 
 // renderTemplate keeps winddown's parts in the template, in step with the
 // lending container.
 func renderTemplate(s *snapshot) []action {
 	template := &s.set.Spec.Template
-	parts, err := newPodParts(&template.Spec, s.app.Spec, s.agentImage)
-	if err != nil || parts.areIn(template, s.key.Name) {
+	parts, err := newPodParts(&template.Spec, s.app.Spec, s.app.Status.AgentImage)
+	// What admission makes of winddown's own write is accepted, or the two would fight.
+	if err != nil || parts.areIn(template, s.key.Name) && (parts.areIntact(&template.Spec) || s.rendered == versionOf(s.set)) {
 		return nil
 	}
 	return []action{patchTemplate{s.set, parts}}
+}
+
+// setVersion changes with a StatefulSet's spec.
+type setVersion struct {
+	uid        types.UID
+	generation int64
+}
+
+func versionOf(set *appsv1.StatefulSet) setVersion { return setVersion{set.UID, set.Generation} }
+
+// areIntact reports whether parts that are in the pod are as they were put there, but
+// for the defaults.
+func (p *podParts) areIntact(pod *corev1.PodSpec) bool {
+	same := func(wanted, stored corev1.Container) bool {
+		return equality.Semantic.DeepDerivative(wanted, stored) && stored.LivenessProbe == nil && stored.StartupProbe == nil &&
+			slices.Equal(wanted.Command, stored.Command) && len(stored.Args) == 0 &&
+			len(wanted.Env) == len(stored.Env) && len(wanted.VolumeMounts) == len(stored.VolumeMounts)
+	}
+	volumes := slices.DeleteFunc(slices.Clone(pod.Volumes), func(v corev1.Volume) bool { return !isOurVolume(v) })
+	return same(p.Gate, pod.InitContainers[slices.IndexFunc(pod.InitContainers, isGate)]) &&
+		same(p.Agent, pod.Containers[slices.IndexFunc(pod.Containers, isAgent)]) &&
+		equality.Semantic.DeepDerivative(p.Volumes, volumes)
 }
 
 func (p *podParts) digest() string {

@@ -108,6 +108,9 @@ func (w *applicationWorker) pass(ctx context.Context, trustCaches bool) (acted b
 		// The failure that matters is the first.
 		_ = w.publish(ctx, s, err)
 	}
+	if _, ok := actions[0].(patchTemplate); ok && err == nil {
+		return true, w.reader.noteRendering(ctx)
+	}
 	return true, err
 }
 

@@ -30,10 +30,11 @@ type world struct {
 // plainSet returns a Parallel set whose pods have no agent, and an Application
 // that has just been claimed.
 func plainSet(t *testing.T, replicas int32) world {
-	w := world{(&reader{key: types.NamespacedName{Namespace: "prod", Name: "db"}, agentImage: "winddown"}).newSnapshot(), t, false}
+	w := world{(&reader{key: types.NamespacedName{Namespace: "prod", Name: "db"}, controllerImage: "winddown"}).newSnapshot(), t, false}
 	w.app = &state.Application{
-		ObjectMeta: metav1.ObjectMeta{Name: "db", Finalizers: []string{state.Finalizer}, CreationTimestamp: metav1.NewTime(w.now)},
-		Spec:       state.ApplicationSpec{Scale: new(replicas), Hooks: state.HooksSpec{Container: "db"}},
+		ObjectMeta: metav1.ObjectMeta{Name: "db", Finalizers: []string{state.Finalizer}, CreationTimestamp: metav1.NewTime(w.now), Annotations: state.Stamp()},
+		Status:     state.ApplicationStatus{AgentImage: "winddown"},
+		Spec:       state.ApplicationSpec{AgentImage: "winddown", Scale: new(replicas), Hooks: state.HooksSpec{Container: "db"}},
 	}
 	w.set = &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Name: "db", ResourceVersion: "1", CreationTimestamp: metav1.NewTime(w.now.Add(-time.Hour))},
@@ -132,7 +133,7 @@ func (w world) apply(actions []action) (got []string) {
 			w.replicasAre(a.replicas)
 			summary = fmt.Sprint("replicas ", a.replicas)
 		case markClaim:
-			metav1.SetMetaDataAnnotation(a.claim, usedAnnotation, "db")
+			metav1.SetMetaDataAnnotation(a.claim, state.UsedAnnotation, "db")
 		}
 		got = append(got, summary)
 	}

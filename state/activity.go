@@ -38,7 +38,7 @@ func (u *Unit) Activity() string {
 		return "waiting for its pod to restart with the agent"
 	case !status.Admitted:
 		return "waiting for its pod"
-	case status.Stage == StageRefresh, status.Stage == StageIdle && !u.OnPinnedHooks():
+	case u.Spec.Check.IsRefresh(), status.Stage == StageRefresh, status.Stage == StageIdle && !u.OnPinnedHooks():
 		return "changing to new hooks"
 	case status.Stage != StageIdle:
 		return "starting"

@@ -96,6 +96,16 @@ type ApplicationSpec struct {
 	// +optional
 	Charm *Charm `json:"charm,omitempty"`
 
+	// AgentImage is the image of winddown that the pods get their agent from. It is
+	// filled in once, with the controller's, and "winddown upgrade-agent" changes it.
+	//
+	// +optional
+	// +kubebuilder:validation:Pattern=`^\S*$`
+	AgentImage string `json:"agentImage,omitempty"`
+
+	// +optional
+	Departures Retention `json:"departures,omitzero"`
+
 	// DirectScaling says what an edit of the StatefulSet's replicas means.
 	//
 	// +optional
@@ -169,6 +179,11 @@ type HooksSpec struct {
 	// +kubebuilder:validation:XValidation:rule="size(self) == 0 || self.startsWith('/')",message="must be an absolute path, such as /hooks"
 	Path string `json:"path,omitempty"`
 
+	// Rollback is written by "winddown refresh --rollback".
+	//
+	// +optional
+	Rollback Rollback `json:"rollback,omitzero"`
+
 	// Container lends hooks its image, environment, mounts and user. The
 	// default is the pod's first container.
 	//
@@ -203,6 +218,14 @@ type HooksSpec struct {
 	//
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+}
+
+// Rollback uses revision To for as long as the ConfigMap holds revision From. So the
+// ConfigMap need not be winddown's to edit, and its next edit ends the rollback.
+type Rollback struct {
+	From string `json:"from"`
+	// +kubebuilder:validation:Pattern=`^[-.a-z0-9]+-hooks-[0-9a-f]{16}$`
+	To string `json:"to"`
 }
 
 // TeardownSpec says how units leave.
@@ -295,6 +318,24 @@ type ApplicationStatus struct {
 	// +optional
 	HookRevision string `json:"hookRevision,omitempty"`
 
+	// SettledHookRevision is the last to have reached every unit, and
+	// PreviousHookRevision the one before it.
+	//
+	// +optional
+	SettledHookRevision string `json:"settledHookRevision,omitempty"`
+	// +optional
+	PreviousHookRevision string `json:"previousHookRevision,omitempty"`
+
+	// AgentImage is the one in force. It follows the spec's once no unit is leaving.
+	//
+	// +optional
+	AgentImage string `json:"agentImage,omitempty"`
+
+	// ControllerImage is what "winddown upgrade-agent" would change it to.
+	//
+	// +optional
+	ControllerImage string `json:"controllerImage,omitempty"`
+
 	// +optional
 	Roster Roster `json:"roster,omitzero"`
 
@@ -319,6 +360,14 @@ type ApplicationStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// RollbackRevision returns the last revision but this one to have reached every unit.
+func (s *ApplicationStatus) RollbackRevision(current string) string {
+	if s.SettledHookRevision != current {
+		return s.SettledHookRevision
+	}
+	return s.PreviousHookRevision
 }
 
 // Span is the ordinals from Start up to, and not including, End.

@@ -139,7 +139,7 @@ func (u *Unit) Departure(now time.Time, storageDestroyed bool) *Departure {
 	record.Unfinished = slices.DeleteFunc(u.RemainingHooks(), func(hook Hook) bool { return hook == PreTeardown })
 	record.History.Close()
 	return &Departure{
-		ObjectMeta: metav1.ObjectMeta{Namespace: u.Namespace, Name: fmt.Sprintf("%s-%.13s", u.Name, u.UID), Labels: Labels(u.Spec.Application)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: u.Namespace, Name: fmt.Sprintf("%s-%.13s", u.Name, u.UID), Labels: Labels(u.Spec.Application), Annotations: Stamp()},
 		Record:     record,
 	}
 }

@@ -13,6 +13,8 @@ const (
 	Start         Hook = "start"
 	UpgradeCharm  Hook = "upgrade-charm"
 	PreTeardown   Hook = "pre-teardown"
+	PreRefresh    Hook = "pre-refresh"
+	PostRefresh   Hook = "post-refresh"
 	Stop          Hook = "stop"
 	Remove        Hook = "remove"
 	SecretChanged Hook = "secret-changed"
@@ -86,7 +88,7 @@ type Shape struct {
 // Hooks returns every hook that a unit of this shape can run, but for actions.
 func (s Shape) Hooks() []Hook {
 	hooks := []Hook{
-		PreTeardown, Stop, Remove, Install, LeaderElected, ConfigChanged, Start, UpgradeCharm,
+		PreTeardown, Stop, Remove, Install, LeaderElected, ConfigChanged, Start, UpgradeCharm, PreRefresh, PostRefresh,
 		SecretChanged, SecretExpired, SecretRemove, SecretRotate,
 	}
 	hooks = append(hooks, hooksOf(s.Storage, storageKinds...)...)
@@ -125,7 +127,7 @@ func (s Stage) Hooks(shape Shape) []Hook {
 	case StageRestart:
 		return []Hook{UpgradeCharm, ConfigChanged, Start}
 	case StageRefresh:
-		return []Hook{UpgradeCharm, ConfigChanged}
+		return []Hook{UpgradeCharm, ConfigChanged, PostRefresh}
 	case StageTeardown:
 		return append(append(hooksOf(shape.Storage, StorageDetaching), hooksOf(shape.Peers, RelationDeparted)...), Stop, Remove)
 	default:

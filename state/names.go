@@ -13,8 +13,15 @@ const (
 	// ApplicationLabel names the application that an object belongs to.
 	ApplicationLabel = "winddown.dev/application"
 
-	// Finalizer holds an Application or a Unit until winddown is done with it.
+	// Finalizer holds an object until winddown is done with it.
 	Finalizer = "winddown.dev/teardown"
+
+	// UsedAnnotation names the application whose removed unit has left its data on a
+	// claim. A claim can exist without that: one is made for a pod that waits in init.
+	UsedAnnotation = "winddown.dev/used"
+
+	// ManagedSelector selects what winddown has created for any application.
+	ManagedSelector = managedByLabel + "=" + managedBy + "," + ApplicationLabel
 
 	managedByLabel = "app.kubernetes.io/managed-by"
 	managedBy      = "winddown"

@@ -73,13 +73,32 @@ func (u *Unit) LosesStorage(policy StoragePolicy) bool {
 	return len(u.Status.Skipped) == 0 && (asked || policy == DeleteStorage)
 }
 
-// Check asks an alive unit to run pre-teardown.
+// Check asks an alive unit to run pre-teardown or, with no reason, pre-refresh.
 type Check struct {
 	// ID tells this request from earlier ones, whose answers do not count.
-	ID     int64  `json:"id"`
-	Reason Reason `json:"reason"`
+	ID int64 `json:"id"`
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
 	// +optional
 	Roster Roster `json:"roster,omitzero"`
+	// Hooks are those that a refresh would switch to.
+	//
+	// +optional
+	Hooks HookSource `json:"hooks,omitzero"`
+}
+
+// IsRefresh is false of a nil Check.
+func (c *Check) IsRefresh() bool { return c != nil && c.Reason == "" }
+
+// IsRefreshTo reports whether the check comes before a switch to these hooks.
+func (c *Check) IsRefreshTo(hooks HookSource) bool { return c.IsRefresh() && c.Hooks == hooks }
+
+// Hook returns the hook that answers the check.
+func (c *Check) Hook() Hook {
+	if c.IsRefresh() {
+		return PreRefresh
+	}
+	return PreTeardown
 }
 
 // CheckStatus is the agent's answer to a Check.
@@ -89,7 +108,7 @@ type CheckStatus struct {
 	ID int64 `json:"id"`
 	// +optional
 	Passed bool `json:"passed,omitempty"`
-	// Hook is pre-teardown, while it is running or due to run again.
+	// Hook is the one that answers, while it is running or due to run again.
 	//
 	// +optional
 	Hook *HookRun `json:"hook,omitempty"`
@@ -101,7 +120,7 @@ func (u *Unit) NeedsCheck() bool {
 	return u.Spec.Hooks.Path != "" || slices.Contains(u.Status.DepartureHooks, PreTeardown)
 }
 
-// PassedCheck reports whether pre-teardown has agreed to the present request.
+// PassedCheck reports whether its hook has agreed to the present request.
 func (u *Unit) PassedCheck() bool {
 	asked, answer := u.Spec.Check, u.Status.Check
 	return asked != nil && answer != nil && answer.ID == asked.ID && answer.Passed

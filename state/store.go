@@ -7,6 +7,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/juju/errors"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -84,6 +85,21 @@ func (s *Store) UnitsOf(ctx context.Context, namespace, application string) ([]U
 		return nil, err
 	}
 	return units.Items, nil
+}
+
+// Purge deletes an application's Departures, and the Events that winddown wrote of it.
+// Events expire by themselves, so the right to delete them is not required.
+func (s *Store) Purge(ctx context.Context, namespace, application string) error {
+	selector, err := Labels(application).AsValidatedSelector()
+	if err != nil {
+		return err
+	}
+	for i, request := range []*rest.Request{s.client.Delete().Resource("departures"), s.core.Delete().Resource("events")} {
+		if _, err := request.Namespace(namespace).Param("labelSelector", selector.String()).DoRaw(ctx); err != nil && !apierrors.IsNotFound(err) && (i == 0 || !apierrors.IsForbidden(err)) {
+			return err
+		}
+	}
+	return nil
 }
 
 type (

@@ -116,7 +116,8 @@ type UnitSpec struct {
 	// +optional
 	Resolution *Resolution `json:"resolution,omitempty"`
 
-	// Check is set while the unit is next to go, if it may have a pre-teardown hook.
+	// Check is set while the unit is next to go, if it may have a pre-teardown hook,
+	// and while it is next to get new hooks.
 	//
 	// +optional
 	Check *Check `json:"check,omitempty"`

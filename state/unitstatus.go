@@ -103,6 +103,11 @@ type UnitStatus struct {
 	// +optional
 	Hooks *HookSource `json:"hooks,omitempty"`
 
+	// Refreshing is true from a switch of hooks until their post-refresh has run.
+	//
+	// +optional
+	Refreshing bool `json:"refreshing,omitempty"`
+
 	// DepartureHooks are those of them that run when the unit leaves, in order.
 	//
 	// +optional

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"winddown.dev/winddown/state"
 	"winddown.dev/winddown/tests/rig"
@@ -74,27 +73,6 @@ func TestOnDeleteSetSaysWhichPodToDelete(t *testing.T) {
 	db.Unit(1).DeletePod()
 	db.ScaleAndWait(1)
 	db.Unit(1).AwaitEvent("remove", rig.Succeeded, 1)
-}
-
-func TestDeletingTheApplicationReleasesTheSet(t *testing.T) {
-	t.Parallel()
-	db := cluster.Plain(t, rig.Hold("remove"))
-	template := db.StatefulSet().Spec.Template
-	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
-	db.Scale(2)
-	db.Unit(2).AwaitHook("remove", 1)
-
-	db.Kubectl("", "delete", "wdapp", "db", "--wait=false", "--cascade=foreground")
-	db.AwaitMessage(`waiting for db/2: running hook "remove"`)
-	db.Release("remove")
-	db.Kubectl("", "wait", "--for=delete", "wdapp/db", "--timeout=3m")
-
-	if set := db.StatefulSet(); *set.Spec.Replicas != 2 || !equality.Semantic.DeepEqual(set.Spec.Template, template) {
-		t.Errorf("the set has %d replicas of\n%v\nwant 2 of\n%v", *set.Spec.Replicas, set.Spec.Template, template)
-	}
-	db.Unit(0).AwaitReadiness(true)
-	db.Unit(0).RequireHooks(rig.Restart)
-	requireNothingLeft(t, db)
 }
 
 func TestTemplateFollowsTheLendingContainer(t *testing.T) {

@@ -59,20 +59,24 @@ func TestTeardownKeepsItsRevision(t *testing.T) {
 
 	seen := db.Journal().Of("remove", rig.Noted)
 	rig.Equal(t, "versions run", []string{seen[0].Text, seen[1].Text}, "old", "new")
-	rig.Must(t, rig.Contains(db.TryKubectl("", "get", "configmap", old).Stderr, "not found"))
+
+	// It is kept for a rollback, until another has taken its place.
+	db.Kubectl("", "get", "configmap", old)
+	db.Hooks["version"] = "newer"
+	db.UpdateHooks()
+	db.Kubectl("", "wait", "--for=delete", "configmap/"+old, "--timeout=3m")
 }
 
 func TestDyingUnitCanBeGivenMendedHooks(t *testing.T) {
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Hooks["remove"] = "#!/bin/sh\nexit 1\n" })
-	db.Scale(0)
+	db.Winddown("remove-application", "db")
 	db.AwaitMessage(`hook "remove" failed`)
 	db.Hooks["remove"] = rig.Hook
-	adopted := db.Winddown("adopt", "db", "--hooks", db.HooksDir())
-	_, advice, found := strings.Cut(adopted.Stderr, "db/0 keeps the hooks that its teardown began with; to give it these: ")
-	rig.Must(t, rig.Expect(found, "adopt gave no advice: %v", adopted))
-	rig.Must(t, rig.Contains(rig.Run(t.Context(), advice, "sh").String(), "exit code 0"))
-	db.AwaitScale(0)
+	rig.Must(t, rig.Contains(db.Try("refresh", "db", "--hooks", db.HooksDir()).Stderr, `your own ConfigMap "hooks": edit that`))
+	db.UpdateHooks()
+	rig.Must(t, rig.Contains(db.Winddown("refresh", "db").Stderr, "db/0 keeps the hooks that its teardown began with", "--force-units"))
+	rig.Must(t, rig.Contains(db.Winddown("refresh", "db", "--force-units", "--wait").Stdout, "db/0: given the new hooks", "db: removed"))
 	db.Unit(0).RequireHooks(rig.Setup, rig.Teardown)
 }
 
@@ -152,4 +156,15 @@ func TestTeardownDoesNotWaitForABrokenStartUp(t *testing.T) {
 	rig.Throughout(t, time.Second, func() error { return rig.Expect(!layout.IsReady(db.Unit(0).Pod()), "the pod is ready before start") })
 	db.ScaleAndWait(0)
 	rig.Equal(t, "hooks", slices.Compact(db.Journal().Hooks()), slices.Concat(rig.Setup[:2], rig.Teardown)...)
+}
+
+func TestStraysNeverOverlapARerun(t *testing.T) {
+	t.Parallel()
+	// Each attempt leaves a daemon. The first fails, and the second's agent is killed.
+	db := cluster.Start(t, rig.Replicas(1), rig.Script("remove", `note noted "$(pgrep -f 'slee[p] 777' | wc -l)"
+		setsid env -i sh -c 'sleep 777; :' &
+		case $WINDDOWN_ATTEMPT in 1) sleep 0.5; false ;; 2) sleep 0.5; kill -KILL $PPID; sleep 777 ;; esac`),
+		func(a *rig.App) { a.Set.Spec.Template.Spec.ShareProcessNamespace = new(true) })
+	db.ScaleAndWait(0)
+	rig.Equal(t, "strays that each attempt found", db.Journal().Notes("remove"), "0", "0", "0")
 }

@@ -21,7 +21,7 @@ var (
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if err := install(); err != nil {
+	if err := setUp(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -38,9 +38,9 @@ func TestMain(m *testing.M) {
 
 func kubectl(args ...string) rig.Result { return rig.Run(context.Background(), "", "kubectl", args...) }
 
-// install first sees what the CLI says of a cluster without winddown, since no
+// setUp first sees what the CLI says of a cluster without winddown, since no
 // test can afterwards.
-func install() (err error) {
+func setUp() (err error) {
 	if cluster, err = rig.Connect("../bin/winddown"); err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func TestHooksWaitForPebbleAndHearOfEachBootAndNotice(t *testing.T) {
 
 func TestUnitCanLeaveThoughItsPebbleNeverRan(t *testing.T) {
 	s := admitted(t, "dispatch")
-	s.pebbles, s.unit.Spec.Check = []pebble.Sighting{{Container: "db"}}, &state.Check{ID: 1}
+	s.pebbles, s.unit.Spec.Check = []pebble.Sighting{{Container: "db"}}, &state.Check{ID: 1, Reason: state.ReasonScaleDown}
 	s.requireRuns(t, "pre-teardown")
 	s.doom(t, 0)
 	s.refusedAt = noon

@@ -48,7 +48,12 @@ func (u *Uniter) executeWithTools(ctx context.Context, call invocation, session 
 	}
 	defer output.finish()
 	defer group.Signal(syscall.SIGKILL)
-	return supervise(ctx, group, session.StatusSet(), tick), nil
+	end := supervise(ctx, group, session.StatusSet(), tick)
+	if end.outcome != state.Succeeded {
+		// The hook will run again, and nothing of this attempt may overlap that.
+		group.KillStrays()
+	}
+	return end, nil
 }
 
 func (u *Uniter) spawn(call invocation, environment []string, transcript *transcript) (*reaper.Group, *output, error) {

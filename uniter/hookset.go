@@ -1,6 +1,7 @@
 package uniter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -122,11 +123,21 @@ func (l *hookLoader) fetch(ctx context.Context, unit *state.Unit, dir string) er
 		return err
 	}
 	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(partial, name), content, 0o755); err != nil {
+		if err := writeDurably(filepath.Join(partial, name), content); err != nil {
 			return err
 		}
 	}
 	return os.Rename(partial, dir)
+}
+
+// writeDurably leaves no empty hook behind if the node loses power.
+func writeDurably(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return cmp.Or(err, file.Sync(), file.Close())
 }
 
 // inspect reads the folder, and checks what only the pod can: that each hook is

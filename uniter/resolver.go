@@ -111,10 +111,10 @@ func (s *situation) candidates() (candidates []event) {
 	if e, ok := s.nextEvent(); ok {
 		consider(e)
 	}
-	// pre-teardown comes second, so that it holds up no other hook. It does run
+	// A check comes second, so that it holds up no other hook. It does run
 	// while another waits for its retry, or a broken start-up could never leave.
 	if status.Check != nil && !status.Check.Passed {
-		consider(event{lane: checkLane, hook: state.PreTeardown})
+		consider(event{lane: checkLane, hook: s.unit.Spec.Check.Hook()})
 	}
 	// Someone waits for an action, and may be using it to mend what is stuck. Only
 	// a start-up hook that is due comes before it.
@@ -167,8 +167,10 @@ func switchHooks(status state.UnitStatus, hooks hookSet) state.UnitStatus {
 		switch status.Stage {
 		case state.StageIdle, state.StageRefresh:
 			status.Enter(state.StageRefresh)
+			status.Refreshing = true
 		case state.StageRestart:
 			status.Enter(state.StageRestart)
+			status.Refreshing = true
 		default:
 			status.Hook, status.Reaction = status.Hook.Forgiven(), status.Reaction.Forgiven()
 		}
@@ -197,10 +199,16 @@ func drain(s situation, status state.UnitStatus) step {
 }
 
 func endStage(status state.UnitStatus) state.UnitStatus {
-	if status.Stage == state.StageTeardown {
+	switch {
+	case status.Stage == state.StageTeardown:
 		status.Hook, status.TeardownComplete = nil, true
-	} else {
+	case status.Stage == state.StageRestart && status.Refreshing:
+		// The restart has run the rest of the refresh.
+		status.Enter(state.StageRefresh)
+		status.Finished = []state.Hook{state.ConfigChanged}
+	default:
 		status.Enter(state.StageIdle)
+		status.Refreshing = false
 	}
 	return status
 }

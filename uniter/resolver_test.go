@@ -84,8 +84,10 @@ func TestWholeLife(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.requireRuns(t, "upgrade-charm", "config-changed", "start")
-	s.hooks.source.Revision = "b"
-	s.requireRuns(t, "upgrade-charm", "config-changed")
+	s.unit.Spec.Check = &state.Check{ID: 1}
+	s.requireRuns(t, "pre-refresh")
+	s.hooks.source.Revision, s.unit.Spec.Check = "b", nil
+	s.requireRuns(t, "upgrade-charm", "config-changed", "post-refresh")
 
 	s.doom(t, 5*time.Second)
 	s.now = noon.Add(time.Hour)
@@ -160,7 +162,7 @@ func TestRetryDelayDoublesUpToFiveMinutes(t *testing.T) {
 func TestRefusedCheckHoldsUpNoOtherHook(t *testing.T) {
 	s := admitted(t, "pre-teardown", "upgrade-charm")
 	s.requireRuns(t)
-	s.unit.Spec.Check, s.unit.Status.Check = &state.Check{ID: 1}, &state.CheckStatus{ID: 1}
+	s.unit.Spec.Check, s.unit.Status.Check = &state.Check{ID: 1, Reason: state.ReasonScaleDown}, &state.CheckStatus{ID: 1}
 	s.fail("pre-teardown", noon.Add(time.Minute))
 	s.hooks.source.Revision = "b"
 	s.now = s.requireRuns(t, "upgrade-charm").until
@@ -174,7 +176,7 @@ func TestRefusedCheckHoldsUpNoOtherHook(t *testing.T) {
 func TestCheckRunsThoughStartUpIsBroken(t *testing.T) {
 	s := admitted(t, "install", "pre-teardown")
 	s.fail("install", noon.Add(time.Minute))
-	s.unit.Spec.Check = &state.Check{ID: 1}
+	s.unit.Spec.Check = &state.Check{ID: 1, Reason: state.ReasonScaleDown}
 	s.requireRuns(t, "pre-teardown")
 }
 
@@ -200,5 +202,18 @@ func TestResolution(t *testing.T) {
 				t.Errorf("the status is %+v", status)
 			}
 		})
+	}
+}
+
+func TestRestartDoesNotSkipPostRefresh(t *testing.T) {
+	s := admitted(t, "start", "upgrade-charm", "post-refresh")
+	s.requireRuns(t, "start")
+	s.hooks.source.Revision = "b"
+	s.unit.Status = resolve(*s).(record).status
+	if err := s.unit.Admit("next pod"); err != nil {
+		t.Fatal(err)
+	}
+	if s.requireRuns(t, "upgrade-charm", "start", "post-refresh"); s.unit.Status.Refreshing {
+		t.Error("the refresh has not ended")
 	}
 }

@@ -68,7 +68,7 @@ func (u *Uniter) prepare(ctx context.Context, hooks hookSet, e event) (call invo
 	call = invocation{event: e, unit: u.ledger.unit, hooks: hooks}
 	spec := &call.unit.Spec
 	// A leader reads the Application in any case, for what the last one wrote.
-	if spec.Teardown == nil && e.lane != checkLane || call.unit.Leads() {
+	if spec.Teardown == nil && e.hook != state.PreTeardown || call.unit.Leads() {
 		if call.roster, err = u.roster(ctx); err != nil {
 			return call, err
 		}
@@ -80,7 +80,7 @@ func (u *Uniter) prepare(ctx context.Context, hooks hookSet, e event) (call invo
 			// This is no reason to keep the data from being handed over.
 			u.config.Log.Warn(err.Error())
 		}
-	case e.lane == checkLane:
+	case e.hook == state.PreTeardown:
 		call.reason, call.roster = spec.Check.Reason, spec.Check.Roster
 	}
 	return call, ctx.Err()

@@ -17,8 +17,8 @@ func (s *situation) tidy() {
 		finish(&s.unit.Status, e)
 	}
 	status := &s.unit.Status
-	if check := status.Check; check != nil && !s.hooks.handles(state.PreTeardown) {
-		finish(status, event{lane: checkLane, hook: state.PreTeardown})
+	if hook := s.unit.Spec.Check.Hook(); status.Check != nil && !s.hooks.handles(hook) {
+		finish(status, event{lane: checkLane, hook: hook})
 	}
 	// Peers are told once the data has been handed over, and before "stop", which
 	// in real charms waits for what they then do.

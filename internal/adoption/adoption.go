@@ -1,5 +1,5 @@
-// Package adoption puts a StatefulSet under winddown's care. Everything is
-// checked before anything is changed.
+// Package adoption puts a StatefulSet under winddown's care, changes its hooks, and
+// releases it. Everything is checked before anything is changed.
 package adoption
 
 import (
@@ -48,6 +48,7 @@ type Plan struct {
 
 	scope     *scope.Scope
 	wanted    *state.Application
+	set       *appsv1.StatefulSet
 	configMap *corev1.ConfigMap
 }
 
@@ -67,12 +68,11 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 		plan.Again, plan.wanted = true, app
 	}
 
-	set, err := in.Kube.AppsV1().StatefulSets(in.Namespace).Get(ctx, request.Application, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, scope.Errorf(errors.NotFound, `no such StatefulSet in namespace %q: check "kubectl get statefulsets", and --namespace`, in.Namespace)
-	} else if err != nil {
-		return nil, scope.Explain(err)
+	err := plan.readSet(ctx)
+	if err != nil {
+		return nil, err
 	}
+	set := plan.set
 	plan.mergeHooks(request, set)
 	if err := provisioner.CheckStatefulSet(set, plan.wanted.Spec); err != nil {
 		return nil, errors.WithType(err, errors.NotValid)
@@ -86,17 +86,25 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 	if err := plan.consultDoctor(ctx, set); err != nil {
 		return nil, err
 	}
-	plan.warnOfPinnedUnits(ctx)
+	plan.WarnOfPinnedUnits(ctx)
 	if !plan.Again {
 		_, err = in.Store.Applications(in.Namespace).Create(ctx, plan.wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	}
 	return plan, scope.Explain(err)
 }
 
+func (p *Plan) readSet(ctx context.Context) (err error) {
+	p.set, err = p.scope.Kube.AppsV1().StatefulSets(p.scope.Namespace).Get(ctx, p.wanted.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return scope.Errorf(errors.NotFound, `no such StatefulSet in namespace %q: check "kubectl get statefulsets", and --namespace`, p.scope.Namespace)
+	}
+	return scope.Explain(err)
+}
+
 func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
 	hooks := &p.wanted.Spec.Hooks
 	before := *hooks
-	hooks.ConfigMap, hooks.Path = request.Hooks.ConfigMap, request.Hooks.Path
+	hooks.ConfigMap, hooks.Path, hooks.Rollback = request.Hooks.ConfigMap, request.Hooks.Path, state.Rollback{}
 	if request.Files != nil {
 		hooks.ConfigMap = request.Application + "-hooks"
 	}
@@ -135,7 +143,7 @@ func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles, set *appsv
 	case files == nil:
 		files = state.HookFilesOf(existing)
 	case absent:
-		p.configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: state.Labels(set.Name)}}
+		p.configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: state.Labels(set.Name), Annotations: state.Stamp()}}
 	case state.Manages(set.Name, existing.Labels):
 		p.configMap = existing
 	default:

@@ -51,14 +51,20 @@ func (p *Plan) consultDoctor(ctx context.Context, set *appsv1.StatefulSet) error
 	return err
 }
 
-// warnOfPinnedUnits is for someone who hopes that new hooks will mend a teardown.
-func (p *Plan) warnOfPinnedUnits(ctx context.Context) {
-	units, _ := p.scope.Store.UnitsOf(ctx, p.scope.Namespace, p.wanted.Name)
+// WarnOfPinnedUnits is for someone who hopes that new hooks will mend a teardown.
+func (p *Plan) WarnOfPinnedUnits(ctx context.Context) {
+	units, _ := p.pinnedUnits(ctx) // It is only a warning.
 	for _, unit := range units {
-		if unit.Status.Stage == state.StageTeardown && !unit.Finished() && p.Revision != "" && unit.Spec.Hooks.Revision != p.Revision {
-			p.Warnings = append(p.Warnings, fmt.Sprintf(
-				`%s keeps the hooks that its teardown began with; to give it these: kubectl -n %s patch wdunit %s --type=merge -p '{"spec":{"hooks":{"revision":%q}}}'`,
-				unit.UnitName(), unit.Namespace, unit.Name, p.Revision))
+		if unit.Status.Stage == state.StageTeardown {
+			p.Warnings = append(p.Warnings, fmt.Sprintf(`%s keeps the hooks that its teardown began with: "winddown refresh %s --force-units" gives it these`, unit.UnitName(), p.wanted.Name))
 		}
 	}
+}
+
+// pinnedUnits returns the dying units that have other hooks than the plan's.
+func (p *Plan) pinnedUnits(ctx context.Context) ([]state.Unit, error) {
+	units, err := p.scope.Store.UnitsOf(ctx, p.scope.Namespace, p.wanted.Name)
+	return slices.DeleteFunc(units, func(unit state.Unit) bool {
+		return unit.Spec.Life != state.Dying || unit.Finished() || p.Revision == "" || unit.Spec.Hooks.Revision == p.Revision
+	}), err
 }

@@ -33,7 +33,7 @@ func newAdopt(e *env) *cobra.Command {
 		Long: `Put the StatefulSet named APP under winddown's care. Its pods restart once, in
 the StatefulSet's usual way, to get the agent that runs their hooks.
 
-Run it again to replace the hooks. That restarts no pod.`,
+Run it again to change how it is set up. For new hooks alone, use "winddown refresh".`,
 		Example: `  winddown adopt db --hooks ./hooks
   winddown adopt db --hooks-configmap db-teardown --container postgres --yes --wait`,
 		Args:              argCount(1, 1),

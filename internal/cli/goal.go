@@ -113,3 +113,14 @@ func (g removalGoal) reached(status facade.Status) (string, error) {
 		return "", blocked(g.application, app)
 	}
 }
+
+// releaseGoal is the end of an application whose workload stays.
+type releaseGoal struct{ removalGoal }
+
+func (g releaseGoal) reached(status facade.Status) (string, error) {
+	result, err := g.removalGoal.reached(status)
+	if result != "" {
+		result = g.application + ": released"
+	}
+	return result, err
+}

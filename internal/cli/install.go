@@ -27,7 +27,7 @@ func newInstall(e *env) *cobra.Command {
 in the namespace winddown-system, and return when the controller is ready. It is safe
 to repeat.
 
-Installing a different image restarts the pods of every adopted StatefulSet once.`,
+Installing a newer image restarts no workload: see "winddown upgrade-agent".`,
 		Example: `  winddown install --image registry.example/winddown:v1
   winddown install --image registry.example/winddown:v1 --namespaces orders,billing --dry-run`,
 		Args: argCount(0, 0),

@@ -14,7 +14,10 @@ import (
 type removeApplicationOptions struct {
 	changeOptions
 	forceOptions
+	purge bool
 }
+
+const purgeUsage = "delete its Departures and Events too"
 
 func newRemoveApplication(e *env) *cobra.Command {
 	var o removeApplicationOptions
@@ -23,10 +26,10 @@ func newRemoveApplication(e *env) *cobra.Command {
 		Short: "Tear down every unit, and delete the Application",
 		Long: `Tear down every unit, and delete the Application. The StatefulSet is yours, so it
 is left, with no replicas and without winddown's containers. The units' logs are
-kept.
+kept, unless you pass --purge, which also works once the application has gone.
 
 Run it again with --force if it is stuck. To stop managing a StatefulSet and leave
-its pods running, use "kubectl delete wdapp APP" instead.`,
+its pods running, use "winddown release" instead.`,
 		Example:           "  winddown remove-application db --destroy-storage --wait",
 		Args:              argCount(1, 1),
 		ValidArgsFunction: first(e.completeApplications),
@@ -39,13 +42,14 @@ its pods running, use "kubectl delete wdapp APP" instead.`,
 	}
 	o.addFlags(cmd, "the application has gone")
 	o.addForceFlags(cmd)
+	cmd.Flags().BoolVar(&o.purge, "purge", false, purgeUsage)
 	return cmd
 }
 
 func (o *removeApplicationOptions) request(application string) request {
 	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
 		reply, err := api.DestroyApplications(ctx, facade.DestroyApplicationsArgs{Applications: []facade.DestroyApplication{
-			{ApplicationTag: facade.ApplicationTag(application), DestroyOptions: o.options(dryRun)},
+			{ApplicationTag: facade.ApplicationTag(application), DestroyOptions: o.options(dryRun), Purge: o.purge},
 		}})
 		if err != nil {
 			return change{}, err

@@ -87,8 +87,8 @@ func newRoot(e *env) *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{newInstall(e), newAdopt(e), newDeploy(e), newDoctor(e), newVersion(e)}},
-		{"Change:", []*cobra.Command{newScaleApplication(e), newAddUnit(e), newRemoveUnit(e), newRemoveApplication(e), newConfig(e), newRun(e)}},
+		{"Set up:", []*cobra.Command{newInstall(e), newUninstall(e), newAdopt(e), newRelease(e), newDeploy(e), newDoctor(e), newVersion(e)}},
+		{"Change:", []*cobra.Command{newScaleApplication(e), newAddUnit(e), newRemoveUnit(e), newRemoveApplication(e), newConfig(e), newRefresh(e), newUpgradeAgent(e), newRun(e)}},
 		{"Watch:", []*cobra.Command{newStatus(e), newDebugLog(e), newShowStatusLog(e)}},
 		{"Repair:", []*cobra.Command{newResolved(e)}},
 	} {
@@ -163,6 +163,11 @@ func (e *env) scope() (*scope.Scope, error) {
 // say writes one line of progress.
 func (e *env) say(format string, args ...any) {
 	fmt.Fprintln(e.Err, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+// tell writes one line of the result.
+func (e *env) tell(format string, args ...any) {
+	fmt.Fprintln(e.Out, plain.Line(fmt.Sprintf(format, args...)))
 }
 
 func (e *env) warn(warnings []string) {

@@ -42,7 +42,7 @@ func serve(config Config, registry *prometheus.Registry) (workers []worker.Worke
 	if err != nil {
 		return workers, errors.Annotate(err, "cannot serve the facade")
 	}
-	admission := webhook.Handler{Store: store, AgentImage: config.AgentImage, Log: config.Log}
+	admission := webhook.Handler{Store: store, Log: config.Log}
 	workers = append(workers, httpworker.Serve(secure, newServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if keeper.IsWebhookPath(r.URL.Path) {
 			admission.ServeHTTP(w, r)

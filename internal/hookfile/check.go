@@ -19,7 +19,7 @@ import (
 const Dispatch = "dispatch"
 
 // unsupported matches the names of hooks that winddown never runs.
-var unsupported = []string{"pre-refresh", "post-refresh", "leader-settings-changed", "update-status", "*-relation-broken"}
+var unsupported = []string{"leader-settings-changed", "update-status", "*-relation-broken"}
 
 // Names returns the names that can be run as hooks by a unit of this shape, with
 // those of the files that are actions. Plain hooks can have one peer relation.

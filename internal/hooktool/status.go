@@ -115,7 +115,7 @@ func (s *Session) goalState(r *request) error {
 	roster, spec := app.Status.Roster, s.call.Unit.Spec
 	if spec.Teardown != nil {
 		roster = spec.Teardown.Roster
-	} else if spec.Check != nil {
+	} else if spec.Check != nil && !spec.Check.IsRefresh() {
 		roster = spec.Check.Roster
 	}
 	goals, departing := map[string]goal{}, roster.Departing.List()

@@ -3,6 +3,7 @@
 package informer
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -124,7 +125,7 @@ func trim(item any) (any, error) {
 
 func indexByApplication(item any) ([]string, error) {
 	object := item.(metav1.Object)
-	if application, ok := object.GetLabels()[state.ApplicationLabel]; ok {
+	if application := cmp.Or(object.GetAnnotations()[state.UsedAnnotation], object.GetLabels()[state.ApplicationLabel]); application != "" {
 		return []string{types.NamespacedName{Namespace: object.GetNamespace(), Name: application}.String()}, nil
 	}
 	return nil, nil
@@ -145,7 +146,7 @@ func (c *Cache[T]) InNamespace(namespace string) []T {
 	return c.byIndex(cache.NamespaceIndex, namespace)
 }
 
-// Labelled returns the objects that carry the application's label.
+// Labelled returns the objects that carry the application's label, or its mark of use.
 func (c *Cache[T]) Labelled(application types.NamespacedName) []T {
 	return c.byIndex(applicationIndex, application.String())
 }

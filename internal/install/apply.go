@@ -10,15 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"winddown.dev/winddown/provisioner"
 	"winddown.dev/winddown/state"
 )
 
 // Installer changes the installation in one cluster.
 type Installer struct {
+	cluster *rest.Config
 	kube    kubernetes.Interface
 	dynamic dynamic.Interface
 	store   *state.Store
@@ -26,7 +29,7 @@ type Installer struct {
 
 // New returns an Installer. It does not contact the cluster.
 func New(cluster *rest.Config) (i *Installer, err error) {
-	i = &Installer{}
+	i = &Installer{cluster: cluster}
 	if i.store, err = state.NewStore(cluster); err != nil {
 		return nil, err
 	}
@@ -66,6 +69,11 @@ func (i *Installer) Apply(ctx context.Context, values Values) error {
 		return err
 	}
 	for _, object := range objects {
+		if ours, err := i.isOurs(ctx, object); err != nil {
+			return explain(err)
+		} else if !ours {
+			continue
+		}
 		if _, err := i.client(object).Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: Name, Force: true}); err != nil {
 			return errors.Annotatef(explain(err), "cannot apply %s %q", object.GetKind(), object.GetName())
 		}
@@ -132,15 +140,22 @@ func ignoreAbsence(err error) error {
 // revokeOtherBindings deletes the bindings of an earlier confinement, or of none.
 func (i *Installer) revokeOtherBindings(ctx context.Context, namespaces []string) error {
 	rbac := i.kube.RbacV1()
-	bindings, err := rbac.RoleBindings("").List(ctx, metav1.ListOptions{LabelSelector: ownLabels.String(), FieldSelector: "metadata.name=winddown-provisioner"})
+	bindings, err := rbac.RoleBindings("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + provisioner.ConfinedBinding})
 	if err != nil {
 		return err
 	}
 	for _, binding := range bindings.Items {
-		if !slices.Contains(namespaces, binding.Namespace) {
-			if err := rbac.RoleBindings(binding.Namespace).Delete(ctx, binding.Name, metav1.DeleteOptions{}); ignoreAbsence(err) != nil {
-				return err
-			}
+		if slices.Contains(namespaces, binding.Namespace) || binding.RoleRef.Name != "winddown-controller" {
+			continue
+		}
+		client := rbac.RoleBindings(binding.Namespace)
+		_, err := client.Patch(ctx, binding.Name, types.StrategicMergePatchType,
+			[]byte(`{"metadata":{"$deleteFromPrimitiveList/finalizers":["`+state.Finalizer+`"]}}`), metav1.PatchOptions{})
+		if err == nil {
+			err = client.Delete(ctx, binding.Name, metav1.DeleteOptions{})
+		}
+		if ignoreAbsence(err) != nil {
+			return err
 		}
 	}
 	if len(namespaces) == 0 {

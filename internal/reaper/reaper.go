@@ -24,6 +24,7 @@ type Reaper struct {
 
 // New starts a Reaper.
 func New() *Reaper {
+	adoptOrphans()
 	r := &Reaper{awaited: map[int]chan<- syscall.WaitStatus{}}
 	deaths := make(chan os.Signal, 1)
 	signal.Notify(deaths, syscall.SIGCHLD)
@@ -69,6 +70,8 @@ type Group struct {
 	Exited <-chan syscall.WaitStatus
 
 	pid int
+	// elders are the children that were there before it.
+	elders []int
 }
 
 // Start runs a program with no arguments, in a new process group.
@@ -78,12 +81,13 @@ func (r *Reaper) Start(program string, attributes os.ProcAttr) (*Group, error) {
 	defer r.mu.Unlock()
 
 	attributes.Sys = &syscall.SysProcAttr{Setpgid: true}
+	elders := children()
 	process, err := os.StartProcess(program, []string{program}, &attributes)
 	if err != nil {
 		return nil, err
 	}
 	exited := make(chan syscall.WaitStatus, 1)
-	group := &Group{Exited: exited, pid: process.Pid}
+	group := &Group{Exited: exited, pid: process.Pid, elders: elders}
 	r.awaited[group.pid] = exited
 	return group, process.Release()
 }

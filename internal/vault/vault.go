@@ -46,6 +46,7 @@ type Content map[string][]byte
 
 // shelf is the value of one key of the Secret.
 type shelf struct {
+	Format int `json:"format"`
 	// Unit is the incarnation that a unit's shelf belongs to.
 	Unit    types.UID       `json:"unit,omitempty"`
 	Secrets map[ID]*secret  `json:"secrets"`
@@ -101,6 +102,9 @@ func Open(from *corev1.Secret, unit *state.Unit) (*Vault, error) {
 		}
 		found := newShelf("")
 		err := json.Unmarshal(encoded, found)
+		if found.Format > state.Format {
+			return nil, errors.Errorf("key %q of Secret %q is in format %d, which only a later agent can read", key, from.Name, found.Format)
+		}
 		if err != nil || found.Secrets == nil || found.Reading == nil ||
 			slices.ContainsFunc(slices.Collect(maps.Values(found.Secrets)), func(s *secret) bool { return s == nil || len(s.Revisions) == 0 }) {
 			return nil, errors.Errorf("key %q of Secret %q is not as winddown wrote it: restore it, or delete that key", key, from.Name)
@@ -118,7 +122,7 @@ func Open(from *corev1.Secret, unit *state.Unit) (*Vault, error) {
 }
 
 func newShelf(unit types.UID) *shelf {
-	return &shelf{Unit: unit, Secrets: map[ID]*secret{}, Reading: map[ID]bookmark{}}
+	return &shelf{Format: state.Format, Unit: unit, Secrets: map[ID]*secret{}, Reading: map[ID]bookmark{}}
 }
 
 func (v *Vault) ownKey() string { return unitKeyPrefix + v.unit.Name }

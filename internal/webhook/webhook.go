@@ -32,9 +32,8 @@ const (
 // Handler answers AdmissionReviews. Its caller must know that they come from the
 // API server, because a review of /scale changes an Application.
 type Handler struct {
-	Store      *state.Store
-	AgentImage string
-	Log        *slog.Logger
+	Store *state.Store
+	Log   *slog.Logger
 }
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -76,7 +75,7 @@ func (h Handler) amend(ctx context.Context, request *admissionv1.AdmissionReques
 	if err != nil {
 		return none, err
 	}
-	return provisioner.Amend(app, stored, written, h.AgentImage), nil
+	return provisioner.Amend(app, stored, written), nil
 }
 
 // decode returns nil for what is stored, if the write creates it.

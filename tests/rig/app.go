@@ -159,6 +159,14 @@ func (a *App) AwaitGuard() {
 	})
 }
 
+// Abandon tells the audit that the test is about to take the StatefulSet, or winddown,
+// from under the units.
+func (a *App) Abandon() {
+	a.t.Helper()
+	a.audit()
+	a.history.locked(func() { a.history.abandoned = true })
+}
+
 // Manifest returns [App.Set] as its owner would apply it.
 func (a *App) Manifest() string {
 	a.t.Helper()

@@ -79,3 +79,14 @@ func (c *Cluster) LeaderProcess(t *testing.T) (process *os.Process) {
 	})
 	return process
 }
+
+// KillController kills the leader, which gives up nothing. It then spares the test the
+// waits for the lease to lapse, and for the kubelet's back-off.
+func (c *Cluster) KillController(t *testing.T) {
+	t.Helper()
+	process, leader := c.LeaderProcess(t), c.Leader(t)
+	Must(t, process.Kill())
+	Must(t, c.Kube.CoreV1().Pods(install.Namespace).Delete(t.Context(), leader, metav1.DeleteOptions{}))
+	_, err := c.Kube.CoordinationV1().Leases(install.Namespace).Patch(t.Context(), install.Name, types.MergePatchType, []byte(`{"spec":{"holderIdentity":""}}`), metav1.PatchOptions{})
+	Must(t, err)
+}

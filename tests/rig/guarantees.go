@@ -54,6 +54,9 @@ func (a *audit) require(guarantee int, holds bool, format string, args ...any) {
 
 func (a *audit) setChanged(set *appsv1.StatefulSet) {
 	was := a.set
+	if was != nil && was.Name != set.Name {
+		return
+	}
 	a.set = set
 	if was == nil || *set.Spec.Replicas >= *was.Spec.Replicas || a.edits[set.Generation] {
 		return

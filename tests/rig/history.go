@@ -38,6 +38,8 @@ type history struct {
 	edits map[int64]bool
 	// overridden holds the units that the test has forced, or had skip a hook.
 	overridden map[string]bool
+	// abandoned is set once the guarantees no longer apply.
+	abandoned bool
 }
 
 func (h *history) follow(ctx context.Context, from string, source cache.WatchFuncWithContext, journal func() Journal) error {

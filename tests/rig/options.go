@@ -65,6 +65,10 @@ func PreTeardown(commands string) Option { return With("pre-teardown", commands)
 // Pebble runs the workload under Pebble.
 func Pebble(a *App) { a.Application.Spec.Pebble = []string{Name} }
 
+// Unwatched spares the application the audit, for a test in which winddown is not
+// always installed.
+func Unwatched(a *App) { a.history.abandoned = true }
+
 // Follow makes an edit of the replicas the scale.
 func Follow(a *App) { a.Application.Spec.DirectScaling = state.FollowScaling }
 

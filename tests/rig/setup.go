@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
@@ -84,10 +85,12 @@ func (c *Cluster) Prepare(t *testing.T, options ...Option) *App {
 	}
 	a.write("journal", "")
 	a.createVolumes()
-	a.watch(namespace.ResourceVersion)
 	a.setDefaults()
 	for _, option := range options {
 		option(a)
+	}
+	if !a.history.abandoned {
+		a.watch(namespace.ResourceVersion)
 	}
 	return a
 }
@@ -188,6 +191,9 @@ func (a *App) HooksDir() string {
 }
 
 func (a *App) audit() {
+	if a.history.abandoned {
+		return
+	}
 	// The journal comes first and the Units last, so that whatever is read has
 	// its cause in what is read after it.
 	before := len(a.Journal())
@@ -240,5 +246,7 @@ func (a *App) delete() {
 	// The namespace controller would get to the pods only after some seconds.
 	_ = a.Kube.AppsV1().StatefulSets(a.Namespace).Delete(a.ctx, Name, metav1.DeleteOptions{})
 	Must(a.t, os.RemoveAll(a.Path("hold")))
-	Must(a.t, a.Kube.CoreV1().Namespaces().Delete(a.ctx, a.Namespace, metav1.DeleteOptions{}))
+	if err := a.Kube.CoreV1().Namespaces().Delete(a.ctx, a.Namespace, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		Must(a.t, err)
+	}
 }

@@ -229,6 +229,21 @@ func (u Unit) SignalAgent(signal syscall.Signal) {
 	Must(u.app.t, agent.Signal(signal))
 }
 
+// LosePower kills every process of the pod, its sandbox included, as the restart of
+// its node does.
+func (u Unit) LosePower() {
+	u.app.t.Helper()
+	network, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", u.AgentPID()))
+	Must(u.app.t, err)
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		if own, _ := os.Readlink(process + "/ns/net"); own == network {
+			pid, _ := strconv.Atoi(filepath.Base(process))
+			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have gone with its parent.
+		}
+	}
+}
+
 // RestartContainer ends a container as a failed liveness probe does, and waits until
 // the next one runs.
 func (u Unit) RestartContainer(name string) {

@@ -14,12 +14,17 @@ spec:
   validations:
     - expression: >-
         oldObject != null && [object.spec, oldObject.spec].all(spec, spec.all(key,
-          key in ['scale', 'config', 'teardown', 'onDelete', 'removal'] ||
+          key in ['scale', 'config', 'teardown', 'onDelete', 'removal', 'departures'] ||
           key in object.spec && key in oldObject.spec && object.spec[key] == oldObject.spec[key])) ||
         authorizer.group('apps').resource('statefulsets').namespace(request.namespace).name(object.metadata.name).check('patch').allowed()
       reason: Forbidden
       messageExpression: >-
         'creating an Application, or changing what it runs, takes the right to patch StatefulSet ' + object.metadata.name
+    - expression: >-
+        oldObject == null || object.spec.?departures == oldObject.spec.?departures ||
+        authorizer.group('winddown.dev').resource('departures').namespace(request.namespace).check('delete').allowed()
+      reason: Forbidden
+      message: purging Departures, or changing how long they are kept, takes the right to delete them
     {{- if .Values.namespaces }}
     - expression: oldObject != null || request.namespace in [{{ range .Values.namespaces }}'{{ . }}',{{ end }}]
       reason: Forbidden

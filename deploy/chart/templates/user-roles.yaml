@@ -50,7 +50,7 @@ rules:
     verbs: [patch]
   - apiGroups: [winddown.dev]
     resources: [departures]
-    verbs: [delete]
+    verbs: [delete, deletecollection]
 ---
 # The facade's CA certificate is public.
 apiVersion: rbac.authorization.k8s.io/v1

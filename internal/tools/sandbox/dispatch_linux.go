@@ -41,6 +41,9 @@ func dispatch(ctx context.Context, verb string, args []string) error {
 	case verb == "exec" && len(args) > 0:
 		return whileUp(func() error { return standing.exec(ctx, args) })
 	case verb == "load" && len(args) > 0:
+		if current := cluster(os.Getenv("WINDDOWN_SANDBOX")); current != "" && current.running() {
+			return current.load(ctx, args...)
+		}
 		return whileUp(func() error { return standing.load(ctx, args...) })
 	case verb == "down":
 		return standing.stop()

@@ -77,6 +77,12 @@ spec:
                 description: Actions declares what "winddown run" can run, and with
                   what parameters.
                 type: object
+              agentImage:
+                description: |-
+                  AgentImage is the image of winddown that the pods get their agent from. It is
+                  filled in once, with the controller's, and "winddown upgrade-agent" changes it.
+                pattern: ^\S*$
+                type: string
               charm:
                 description: Charm is written by "winddown deploy".
                 properties:
@@ -111,6 +117,30 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 description: Config is what config-get returns, over the defaults
                   of the options.
+                type: object
+              departures:
+                description: Retention says how long an application's Departures are
+                  kept.
+                properties:
+                  keep:
+                    description: Keep is how many of the latest are kept. The default
+                      is 50.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxAge:
+                    description: MaxAge is how long each is kept. The default is 168h,
+                      which is 7 days.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in hours, minutes or seconds, such
+                        as 720h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$')
+                  purge:
+                    description: Purge deletes them, and the application's Events,
+                      when the Application goes.
+                    type: boolean
                 type: object
               directScaling:
                 default: Refuse
@@ -215,6 +245,18 @@ spec:
                           otherwise to an implementation-defined value. Requests cannot exceed Limits.
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
+                    type: object
+                  rollback:
+                    description: Rollback is written by "winddown refresh --rollback".
+                    properties:
+                      from:
+                        type: string
+                      to:
+                        pattern: ^[-.a-z0-9]+-hooks-[0-9a-f]{16}$
+                        type: string
+                    required:
+                    - from
+                    - to
                     type: object
                   secret:
                     description: |-
@@ -358,6 +400,10 @@ spec:
               observedGeneration: 0
             description: ApplicationStatus is what the provisioner has seen.
             properties:
+              agentImage:
+                description: AgentImage is the one in force. It follows the spec's
+                  once no unit is leaving.
+                type: string
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled.
                 items:
@@ -418,6 +464,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              controllerImage:
+                description: ControllerImage is what "winddown upgrade-agent" would
+                  change it to.
+                type: string
               firstOrdinal:
                 description: FirstOrdinal is the StatefulSet's ordinals.start.
                 format: int32
@@ -488,6 +538,8 @@ spec:
               ordered:
                 description: Ordered is true of an OrderedReady StatefulSet.
                 type: boolean
+              previousHookRevision:
+                type: string
               replicas:
                 description: Replicas counts the units that have not been removed,
                   whatever their life.
@@ -512,6 +564,11 @@ spec:
                 type: object
               selector:
                 description: Selector selects the application's pods.
+                type: string
+              settledHookRevision:
+                description: |-
+                  SettledHookRevision is the last to have reached every unit, and
+                  PreviousHookRevision the one before it.
                 type: string
               shared:
                 description: Shared is the copy that outlasts the leader.

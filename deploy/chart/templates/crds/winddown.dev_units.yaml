@@ -146,9 +146,21 @@ spec:
                 - name
                 type: object
               check:
-                description: Check is set while the unit is next to go, if it may
-                  have a pre-teardown hook.
+                description: |-
+                  Check is set while the unit is next to go, if it may have a pre-teardown hook,
+                  and while it is next to get new hooks.
                 properties:
+                  hooks:
+                    description: Hooks are those that a refresh would switch to.
+                    properties:
+                      path:
+                        description: Path is a folder in the hook image.
+                        type: string
+                      revision:
+                        description: Revision names an immutable ConfigMap.
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    type: object
                   id:
                     description: ID tells this request from earlier ones, whose answers
                       do not count.
@@ -176,7 +188,6 @@ spec:
                     type: object
                 required:
                 - id
-                - reason
                 type: object
               config:
                 description: |-
@@ -478,8 +489,8 @@ spec:
                 description: CheckStatus is the agent's answer to a Check.
                 properties:
                   hook:
-                    description: Hook is pre-teardown, while it is running or due
-                      to run again.
+                    description: Hook is the one that answers, while it is running
+                      or due to run again.
                     properties:
                       attempt:
                         description: Attempt counts the times that the hook has been
@@ -858,6 +869,10 @@ spec:
                 - name
                 - startedAt
                 type: object
+              refreshing:
+                description: Refreshing is true from a switch of hooks until their
+                  post-refresh has run.
+                type: boolean
               relations:
                 additionalProperties:
                   description: Relation is a unit's side of a peer relation.

@@ -1,0 +1,86 @@
+package provisioner
+
+import (
+	"fmt"
+	"slices"
+
+	"winddown.dev/winddown/state"
+)
+
+// rollHooks takes the current hooks through the alive units, one at a time. Each is
+// asked to run pre-refresh, and is then pinned to them. The next is asked when it
+// has run post-refresh. A Unit's pin changes nowhere else, so a restart skips nothing.
+func rollHooks(s *snapshot) []action {
+	var actions []action
+	next := s.nextToRefresh()
+	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return alive(u) && u.Spec.Hooks != s.hooks.source }) {
+		asked := unit.Spec.Check.IsRefreshTo(s.hooks.source)
+		switch {
+		case !established(unit), unit == next && (asked && unit.PassedCheck() || unit.Status.Problem != ""):
+			actions = append(actions, s.pin(unit))
+		case unit == next && !asked:
+			actions = append(actions, editUnit(unit, "ask it to run pre-refresh", func(u *state.Unit) {
+				u.Spec.Check = &state.Check{ID: u.Generation + 1, Hooks: s.hooks.source}
+			}))
+		}
+	}
+	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return u.Spec.Check.IsRefresh() && u != next }) {
+		actions = append(actions, editUnit(unit, "withdraw its pre-refresh check", func(u *state.Unit) { u.Spec.Check = nil }))
+	}
+	return actions
+}
+
+func (s *snapshot) pin(u *state.Unit) action {
+	return editUnit(u, "give it the current hooks", func(u *state.Unit) { u.Spec.Hooks, u.Spec.Check = s.hooks.source, nil })
+}
+
+// established reports whether the unit has run hooks to the end of a start. One that
+// has not has nothing to refresh, and new hooks may be what it needs to get there.
+func established(u *state.Unit) bool {
+	return u.Status.Hooks != nil && u.Status.Stage != state.StageSetup
+}
+
+// refreshing reports whether the unit has been pinned to hooks that it has yet to
+// run post-refresh of.
+func refreshing(u *state.Unit) bool {
+	return alive(u) && established(u) && (!u.OnPinnedHooks() || u.Status.Refreshing)
+}
+
+// refresher returns the unit whose turn it is, or nil if the hooks have reached all.
+func (s *snapshot) refresher() *state.Unit {
+	if busy := s.unitsWhere(refreshing); len(busy) > 0 {
+		return busy[0]
+	}
+	behind := s.unitsWhere(func(u *state.Unit) bool { return alive(u) && established(u) && u.Spec.Hooks != s.hooks.source })
+	// A broken unit goes first. It may be what keeps those above it from having pods.
+	if i := slices.IndexFunc(behind, isBroken); i >= 0 {
+		return behind[i]
+	} else if len(behind) > 0 {
+		return behind[0]
+	}
+	return nil
+}
+
+func isBroken(u *state.Unit) bool {
+	return u.Status.Problem != "" || u.Status.Hook != nil && u.Status.Hook.Failures > 0 || u.Status.Reaction != nil && u.Status.Reaction.Failures > 0
+}
+
+// nextToRefresh returns the unit whose turn it is, if it is yet to be pinned.
+func (s *snapshot) nextToRefresh() *state.Unit {
+	if unit := s.refresher(); unit != nil && unit.Spec.Hooks != s.hooks.source {
+		return unit
+	}
+	return nil
+}
+
+func (s *snapshot) describeRefresh(u *state.Unit) string {
+	behind := s.unitsWhere(func(u *state.Unit) bool { return alive(u) && (u.Spec.Hooks != s.hooks.source || refreshing(u)) })
+	message := fmt.Sprintf("new hooks have reached %d of %d units, and wait for %s", len(s.unitsWhere(alive))-len(behind), len(s.unitsWhere(alive)), u.UnitName())
+	if doing := s.doing(u); doing != "" {
+		message += ": " + doing
+	}
+	if hook := u.CurrentHook(); (u.Status.Problem != "" || hook != nil && hook.Failures > 0) && s.app.Status.RollbackRevision(s.hooks.source.Revision) != "" {
+		message += fmt.Sprintf(` ("winddown refresh %s --rollback" goes back)`, s.key.Name)
+	}
+	return message
+}

@@ -1,0 +1,80 @@
+package provisioner
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/state"
+)
+
+// revisionLabel tells a hook revision from the ConfigMap that it was made from.
+const revisionLabel = "winddown.dev/hook-revision"
+
+var ownConfigMapSuffix = regexp.MustCompile(`^-hooks(-[0-9a-f]{16})?$`)
+
+// isOwnConfigMap is false of a copy that someone has made, labels and all.
+func isOwnConfigMap(application, name string) bool {
+	suffix, ok := strings.CutPrefix(name, application)
+	return ok && ownConfigMapSuffix.MatchString(suffix)
+}
+
+func (s *snapshot) addConfigMap(configMap *metav1.ObjectMeta) {
+	if isOwnConfigMap(s.key.Name, configMap.Name) {
+		s.configMaps = append(s.configMaps, configMap)
+	}
+}
+
+// freezeHooks copies the ConfigMap into a revision that cannot change under a unit.
+// Its finalizer keeps a deleted revision readable, since an earlier one cannot be
+// made again.
+func freezeHooks(s *snapshot) []action {
+	name := s.hooks.source.Revision
+	if name == "" {
+		return nil
+	}
+	if i := slices.IndexFunc(s.configMaps, func(m *metav1.ObjectMeta) bool { return m.Name == name }); i >= 0 {
+		// While the hooks are rolled back, the revision is itself the only copy.
+		if stored := s.configMaps[i]; s.hooks.rolledBack || stored.DeletionTimestamp == nil && !s.forged {
+			return nil
+		}
+		return removeConfigMaps(s.configMaps[i])
+	}
+	revision := &corev1.ConfigMap{ObjectMeta: s.ownMeta(name), Immutable: new(true)}
+	revision.Labels[revisionLabel], revision.Finalizers = "true", []string{state.Finalizer}
+	s.hooks.files.Fill(revision)
+	return []action{createRevision{revision}}
+}
+
+// removeConfigMaps passes over those that only someone else's finalizer keeps.
+func removeConfigMaps(configMaps ...*metav1.ObjectMeta) (actions []action) {
+	for _, configMap := range configMaps {
+		if configMap.DeletionTimestamp == nil || slices.Contains(configMap.Finalizers, state.Finalizer) {
+			actions = append(actions, deleteConfigMap{configMap})
+		}
+	}
+	return actions
+}
+
+// revisionsInUse returns the current revision and those that units pin, sorted.
+func (s *snapshot) revisionsInUse() []string {
+	names := map[string]bool{s.hooks.source.Revision: true}
+	for _, unit := range s.units {
+		names[unit.Spec.Hooks.Revision] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}
+
+// collectRevisions also spares the one that a rollback would go to.
+func collectRevisions(s *snapshot) []action {
+	status := s.app.Status
+	kept := append(s.revisionsInUse(), status.SettledHookRevision, status.PreviousHookRevision)
+	return removeConfigMaps(slices.DeleteFunc(slices.Clone(s.configMaps), func(m *metav1.ObjectMeta) bool {
+		return m.Labels[revisionLabel] == "" || slices.Contains(kept, m.Name)
+	})...)
+}

@@ -1,0 +1,187 @@
+//go:build e2e
+
+package tests
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"winddown.dev/winddown/tests/rig"
+)
+
+var (
+	rounds = flag.Int("rounds", 1, "how many lives an application has while the controller is being killed")
+	seed   = flag.Uint64("seed", 1, "the seed of the tests that choose at random")
+)
+
+// The tests in this file change the installation, so they are not parallel.
+
+func winddown(t *testing.T, args ...string) rig.Result {
+	t.Helper()
+	result := rig.Run(context.WithoutCancel(t.Context()), "", cluster.CLI, args...)
+	rig.Must(t, rig.Expect(result.Code == 0, "winddown %q: %v", args, result))
+	return result
+}
+
+func awaitEmptyCluster(t *testing.T) {
+	t.Helper()
+	rig.Must(t, rig.Contains(kubectl("wait", "--for=delete", "wdapp", "--all", "--all-namespaces", "--timeout=3m").String(), "exit code 0"))
+}
+
+// retagged loads winddown's image under another name.
+func retagged(t *testing.T) string {
+	t.Helper()
+	tag, err := name.NewTag(*image + "-next")
+	rig.Must(t, err)
+	loaded, err := tarball.ImageFromPath("../dist/winddown.tar", nil)
+	rig.Must(t, err)
+	path := filepath.Join(t.TempDir(), "next.tar")
+	rig.Must(t, tarball.WriteToFile(path, tag, loaded))
+	rig.Must(t, rig.Contains(rig.Run(t.Context(), "", "../bin/sandbox", "load", path).String(), "exit code 0"))
+	return tag.String()
+}
+
+// It is one story, because each installation takes a while.
+func TestInstallationFromHelmToNothing(t *testing.T) {
+	awaitEmptyCluster(t)
+	t.Cleanup(func() { winddown(t, "install", "--image", *image, "--namespaces=") })
+	requireClean := func() {
+		t.Helper()
+		rig.Await(t, func() error {
+			left := append(leftovers(t), leftovers(t, "--all-namespaces")...)
+			return rig.Expect(len(left) == 0, "winddown has left %q", left)
+		})
+	}
+	winddown(t, "uninstall")
+
+	// The chart, confined to two namespaces.
+	db, doomed := cluster.Plain(t, rig.Unwatched, rig.Replicas(3), rig.Hold("remove")), cluster.Plain(t, rig.Unwatched, rig.Replicas(1))
+	template := db.StatefulSet().Spec.Template
+	chart := words("upgrade --install winddown ../deploy/chart --namespace=winddown-system --create-namespace --wait --set=namespaces={" + db.Namespace + "," + doomed.Namespace + "}")
+	helm(t, append(chart, "--set=image="+*image)...)
+	rig.Must(t, rig.Contains(db.Try("install", "--image", *image).Stderr, "use helm"))
+	rig.Equal(t, "the controller may list other pods", words(kubectl("auth", "can-i", "list", "pods", "--as", rig.ControllerAccount).Stdout), "no")
+	db.Refused(`{"apiVersion":"winddown.dev/v1alpha1","kind":"Application","metadata":{"name":"db"}}`, words("create --namespace=default --filename=-"), "confined to other namespaces")
+	doomed.Winddown("adopt", "db", "--hooks", doomed.HooksDir(), "--yes")
+	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
+	doomed.AwaitReady()
+	doomed.Kubectl("", "delete", "namespace", doomed.Namespace, "--timeout=3m")
+
+	// An upgrade brings the resource definitions too, and restarts no workload.
+	chart[len(chart)-1], chart[3] = "--set=namespaces={"+db.Namespace+"}", filepath.Join(t.TempDir(), "chart")
+	rig.Must(t, os.CopyFS(chart[3], os.DirFS("../deploy/chart")))
+	definition := filepath.Join(chart[3], "templates/crds/winddown.dev_units.yaml")
+	text, err := os.ReadFile(definition)
+	rig.Must(t, err)
+	rig.Must(t, os.WriteFile(definition, bytes.Replace(text, []byte("              adoptedPod:"), []byte("              future: {type: string}\n              adoptedPod:"), 1), 0o600))
+	next, generation := retagged(t), db.StatefulSet().Generation
+	helm(t, append(chart, "--set=image="+next)...)
+	db.Kubectl("", "patch", "wdunit/db-2", "--type=merge", `--patch={"spec":{"future":"kept"}}`)
+	rig.Await(t, func() error {
+		return rig.Expect(db.Stored().Status.ControllerImage == next, "the new controller does not lead")
+	})
+	db.Scale(2)
+	db.Unit(2).AwaitHook("remove", 1)
+	rig.Equal(t, "a field that this release does not know", words(db.Kubectl("", "get", "wdunit/db-2", "--output=jsonpath={.spec.future}")), "kept")
+
+	// The agent's upgrade waits for the teardown.
+	db.Winddown("upgrade-agent", "--all")
+	db.AwaitMessage("waiting for db/2")
+	rig.Must(t, rig.Expect(db.StatefulSet().Generation == generation, "the template has changed"))
+	db.Release("remove")
+	db.Winddown("upgrade-agent", "db", "--wait")
+	for _, unit := range []rig.Unit{db.Unit(0), db.Unit(1)} {
+		unit.RequireHooks(rig.Restart, hooks("stop(restart)"), rig.Restart)
+		rig.Equal(t, "its agent", []string{unit.Pod().Spec.InitContainers[0].Image}, next)
+	}
+
+	// With the controller gone in mid-teardown, one command frees everything.
+	db.Hold("remove")
+	db.Scale(1)
+	db.Unit(1).AwaitHook("remove", 1)
+	helm(t, "uninstall", "winddown", "--namespace=winddown-system")
+	rig.Must(t, rig.Contains(db.Try("uninstall").String(), "exit code 1", db.Namespace+"/db", "--force"))
+	db.Release("remove")
+	winddown(t, "uninstall", "--force")
+	requireRestored(t, db, template, 1)
+	rig.Equal(t, "removed", removed(db), "db-1", "db-2")
+	kubectl("delete", "namespace", "winddown-system") // Helm made it.
+	requireClean()
+
+	// Deleting the definitions releases too.
+	winddown(t, "install", "--image", *image)
+	db.PatchSet(`{"spec":{"replicas":2}}`)
+	db.Unit(1).AwaitReadiness(true)
+	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
+	stop := keepsServing(t, db)
+	db.Kubectl("", words("delete crd applications.winddown.dev units.winddown.dev departures.winddown.dev --timeout=3m")...)
+	stop()
+	requireRestored(t, db, template, 2)
+	rig.Equal(t, "removed", removed(db), "db-1", "db-2")
+	winddown(t, "uninstall")
+	requireClean()
+}
+
+func TestSweepTakesWhatHasLostItsOwnerAndOnlyThat(t *testing.T) {
+	db := cluster.Start(t, rig.Replicas(2))
+	db.ScaleAndWait(1)
+	others := lookAlikes(db)
+	db.Abandon()
+	start := cluster.StopController(t)
+	db.Kubectl("", "delete", "wdapp/db", "--wait=false")
+	db.Kubectl("", "patch", "wdapp/db", "--type=merge", `--patch={"metadata":{"finalizers":null}}`)
+	start()
+	db.Winddown("remove-application", "db", "--purge")
+	awaitNothingLeft(t, db, others...)
+	db.Unit(0).AwaitReadiness(true)
+	db.Unit(0).RequireHooks(rig.Setup)
+}
+
+// lookAlikes makes objects that have winddown's labels or its names, and not both.
+func lookAlikes(db *rig.App) []string {
+	db.Kubectl("", "create", "configmap", "db-hooks-backup")
+	db.Kubectl("", "create", "configmap", "db-hooks-0123456789abcdef")
+	db.Kubectl("", words("create role db-reader --verb=get --resource=pods")...)
+	db.Kubectl("", words("create role winddown-agent-other --verb=get --resource=pods")...)
+	db.Kubectl("", words("label configmap/db-hooks-backup role/db-reader app.kubernetes.io/managed-by=winddown winddown.dev/application=db")...)
+	db.Kubectl("", words("label configmap/db-hooks-0123456789abcdef winddown.dev/application=db winddown.dev/hook-revision=true")...)
+	return []string{"ConfigMap/db-hooks-0123456789abcdef", "ConfigMap/db-hooks-backup", "Role/db-reader", "Role/winddown-agent-other"}
+}
+
+func TestNothingIsLeftThoughTheControllerIsKilled(t *testing.T) {
+	db, random := cluster.Plain(t, rig.Replicas(1)), rand.New(rand.NewPCG(*seed, 0))
+	others, kills := lookAlikes(db), 0
+	for round := range *rounds {
+		db.PatchSet(`{"spec":{"replicas":1}}`)
+		db.Unit(0).AwaitReadiness(true)
+		first := db.HooksDir()
+		db.Hooks["version"] = fmt.Sprint(round)
+		for _, step := range [][]string{
+			{"adopt", "db", "--hooks", first, "--yes"}, words("scale-application db 3"), {"refresh", "db", "--hooks", db.HooksDir()},
+			words("scale-application db 2"), words("remove-application db --purge"),
+		} {
+			done := make(chan rig.Result)
+			go func() { done <- db.Try(append(step, "--wait", "--timeout=3m")...) }()
+			// Most of the controller's writes come soon after a request.
+			if moment := time.Duration(random.ExpFloat64() * float64(time.Second)); random.IntN(3) > 0 {
+				time.Sleep(moment)
+				cluster.KillController(t)
+				kills++
+			}
+			rig.Must(t, rig.Contains((<-done).String(), "exit code 0"))
+		}
+	}
+	awaitNothingLeft(t, db, others...)
+	cluster.ScaleController(t, 2)
+	t.Logf("%d rounds, with %d kills", *rounds, kills)
+}

@@ -1,0 +1,222 @@
+//go:build e2e
+
+package tests
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+// leftovers lists every type of resource, and returns what bears a mark of winddown's.
+// It leaves out Kubernetes' own records: of old templates, and of what befell pods.
+func leftovers(t *testing.T, scope ...string) (left []string) {
+	t.Helper()
+	types := kubectl("api-resources", "--verbs=list", "--output=name", "--namespaced="+fmt.Sprint(len(scope) > 0))
+	listing := kubectl(append([]string{"get", strings.Join(strings.Fields(types.Stdout), ","), "--output=json"}, scope...)...)
+	var all struct{ Items []json.RawMessage }
+	rig.Must(t, rig.Expect(json.Unmarshal([]byte(listing.Stdout), &all) == nil && len(all.Items) > 0, "%.500v", listing))
+	for _, item := range all.Items {
+		var object metav1.PartialObjectMetadata
+		rig.Must(t, json.Unmarshal(item, &object))
+		record := object.Kind == "ControllerRevision" || object.Kind == "Event" && object.Labels[state.ApplicationLabel] == ""
+		text := strings.NewReplacer(rig.TestLabel, "", filepath.Base(cluster.Dir), "", "local.test/winddown", "", "winddown-demo", "").Replace(string(item))
+		if !record && strings.Contains(text, "winddown") {
+			left = append(left, object.Kind+"/"+object.Name)
+		}
+	}
+	return left
+}
+
+func awaitNothingLeft(t *testing.T, db *rig.App, but ...string) {
+	t.Helper()
+	rig.Await(t, func() error {
+		left := leftovers(t, "--namespace", db.Namespace)
+		return rig.Expect(slices.Equal(left, but), "winddown has left %q", left)
+	})
+}
+
+// keepsServing fails the test if, until it is stopped, no pod is ever ready.
+func keepsServing(t *testing.T, db *rig.App) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	outage := make(chan bool, 1)
+	go func() {
+		defer close(outage)
+		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+			pods, err := db.Kube.CoreV1().Pods(db.Namespace).List(ctx, metav1.ListOptions{})
+			if err == nil && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return layout.IsReady(&pod) }) {
+				outage <- true
+				return
+			}
+		}
+	}()
+	return func() {
+		t.Helper()
+		cancel()
+		rig.Must(t, rig.Expect(!<-outage, "for a moment no pod was ready"))
+	}
+}
+
+func requireRestored(t *testing.T, db *rig.App, template corev1.PodTemplateSpec, replicas int32) {
+	t.Helper()
+	if set := db.StatefulSet(); *set.Spec.Replicas != replicas || !equality.Semantic.DeepEqual(set.Spec.Template, template) {
+		t.Errorf("the set has %d replicas of\n%v\nwant %d of\n%v", *set.Spec.Replicas, set.Spec.Template, replicas, template)
+	}
+}
+
+func TestDeletingTheApplicationReleasesTheSet(t *testing.T) {
+	t.Parallel()
+	db := cluster.Plain(t, rig.Hold("remove"))
+	template := db.StatefulSet().Spec.Template
+	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
+	stop := keepsServing(t, db)
+	db.Scale(2)
+	db.Unit(2).AwaitHook("remove", 1)
+
+	// That neither starts a teardown nor skips one.
+	units := db.UnitUIDs()
+	db.Kubectl("", "delete", "wdunit", "db-1", "db-2", "--wait=false")
+	db.Kubectl("", "delete", "wdapp", "db", "--wait=false", "--cascade=foreground")
+	db.AwaitMessage(`waiting for db/2: running hook "remove"`)
+	rig.Must(t, rig.Expect(maps.Equal(units, db.UnitUIDs()), "the units did not carry on"))
+	db.Release("remove")
+	db.Kubectl("", "wait", "--for=delete", "wdapp/db", "--timeout=3m")
+	stop()
+
+	requireRestored(t, db, template, 2)
+	db.Unit(0).RequireHooks(rig.Restart)
+	db.Unit(1).RequireHooks(rig.Restart)
+	db.Unit(2).RequireHooks(rig.Restart, rig.Teardown)
+	db.Winddown("remove-application", "db", "--purge")
+	awaitNothingLeft(t, db)
+}
+
+func TestReleaseLeavesThePresentSize(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Application.Spec.OnDelete = state.TeardownOnDelete })
+	db.PatchSet(`{"spec":{"replicas":2}}`)
+	rig.Await(t, db.Unit(1).HeldInInit)
+	rig.Must(t, rig.Contains(db.Winddown("release", "db", "--purge", "--wait").Stdout, "db: released"))
+	db.Unit(0).AwaitReadiness(true)
+	rig.Must(t, rig.Expect(db.Replicas() == 1, "a pod that never ran was let in"))
+	db.Unit(0).RequireHooks(rig.Setup)
+	db.Kubectl("", "delete", "configmap", "hooks")
+	awaitNothingLeft(t, db)
+}
+
+func TestTeardownThatLosesItsSetOrNamespaceIsReported(t *testing.T) {
+	t.Parallel()
+	begin := func(t *testing.T) *rig.App {
+		t.Parallel()
+		db := cluster.Start(t, rig.Replicas(2), rig.Hold("remove"))
+		db.Scale(1)
+		db.Unit(1).AwaitHook("remove", 1)
+		db.Abandon()
+		return db
+	}
+	t.Run("StatefulSet", func(t *testing.T) {
+		db := begin(t)
+		db.Kubectl("", "delete", "sts/db", "--cascade=foreground", "--timeout=3m")
+		db.AwaitMessage(`these teardown hooks cannot run: db/1 ["remove"]`)
+		db.Kubectl("", "delete", "wdapp/db", "--timeout=3m")
+		rig.Equal(t, "unfinished", []string{fmt.Sprint(db.Unit(1).Records()[0].Unfinished)}, "[remove]")
+	})
+	t.Run("namespace", func(t *testing.T) {
+		db := begin(t)
+		db.Kubectl("", "delete", "namespace", db.Namespace, "--timeout=3m")
+		log := kubectl("logs", "--namespace=winddown-system", "--selector=app.kubernetes.io/name=winddown", "--tail=-1").Stdout
+		rig.Must(t, rig.Contains(log, "namespace="+db.Namespace+" unit=db/1 unfinished=[remove]"))
+	})
+}
+
+func TestDriftIsRepaired(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Set.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType })
+	revision := "configmap/" + db.Stored().Status.HookRevision
+	parts := func() string {
+		return db.TryKubectl("", "get", "sts/db", "role/winddown-agent-db", "rolebinding/winddown-agent-db", revision,
+			"--output=jsonpath={.items[*]['spec.template', 'rules', 'subjects', 'data']}{.items[*].spec.template}{.items[*].metadata.deletionTimestamp}").Stdout
+	}
+	want := parts()
+	rig.Must(t, rig.Contains(want, layout.AgentContainer, "units/status", "ServiceAccount", "Stands for every hook"))
+	awaitRepair := func(what string) {
+		t.Helper()
+		rig.Await(t, func() error {
+			return rig.Expect(parts() == want, "after %s there is\n%s\nwant\n%s", what, parts(), want)
+		})
+	}
+	for _, command := range []string{
+		"delete role/winddown-agent-db --wait=false", "delete rolebinding/winddown-agent-db --wait=false", "delete --wait=false " + revision,
+		`patch role/winddown-agent-db --patch={"rules":[]}`, `patch rolebinding/winddown-agent-db --patch={"subjects":[]}`,
+	} {
+		db.Kubectl("", words(command)...)
+		awaitRepair(command)
+	}
+	// The webhook mends the first of each, and passes over the controller's own account.
+	for _, edit := range []string{`"command":["sleep"]`, `"$patch":"delete"`} {
+		for _, user := range []*rig.App{db, db.As(rig.ControllerAccount)} {
+			user.PatchSet(`{"spec":{"template":{"spec":{"containers":[{"name":"winddown-agent",` + edit + `}]}}}}`)
+			awaitRepair(edit)
+		}
+	}
+	db.AwaitSilence(2 * time.Second)
+	db.ScaleAndWait(0)
+	db.Unit(0).RequireHooks(rig.Setup, rig.Teardown)
+}
+
+func TestPodConfirmsThatItIsWantedAfterItsNodeRestarts(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Hold("db-1.remove"))
+	db.Scale(1)
+	db.Unit(2).AwaitLife(state.Dead)
+	db.Unit(2).LosePower()
+	db.Unit(0).LosePower()
+	db.Unit(2).AwaitLog(layout.InitContainer, "db/2 has been torn down")
+	db.Unit(0).AwaitEvent("start", rig.Succeeded, 2)
+	db.Release("db-1.remove")
+	db.AwaitScale(1)
+	rig.Must(t, rig.Expect(starts(db.Unit(2)) == 1 && starts(db.Unit(0)) == 2, "the workloads started as %q", db.Journal().Of(rig.Workload, rig.Began).Pods()))
+}
+
+func TestRegistryForgetsAndIgnoresLateWrites(t *testing.T) {
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Application.Spec.Departures.Keep = new(int32(1)) })
+	old := db.Unit(0).Stored()
+	late := old.DeepCopy()
+	late.Status.WorkloadVersion = "late"
+	for _, scale := range []int{0, 1} {
+		db.ScaleAndWait(scale)
+		db.AwaitScale(scale)
+		_, err := db.Store.Units(db.Namespace).SwapStatus(t.Context(), old, late)
+		rig.Must(t, rig.Expect(apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err), "a late write gave %v", err))
+		rig.Must(t, rig.Expect(len(db.Units()) == scale, "it brought the unit back"))
+	}
+	second := db.Unit(0).Stored().UID
+	db.ScaleAndWait(0)
+	departures := func(want string) {
+		t.Helper()
+		rig.Await(t, func() error {
+			got := db.Kubectl("", "get", "wddep", "--output=jsonpath={.items[*].record.unitUID}")
+			return rig.Expect(got == want, "there are Departures of %q, want %q", got, want)
+		})
+	}
+	departures(string(second))
+	db.Kubectl("", "patch", "wdapp/db", "--type=merge", `--patch={"spec":{"departures":{"maxAge":"3s"}}}`)
+	departures("")
+}
