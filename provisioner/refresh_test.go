@@ -1,0 +1,80 @@
+package provisioner
+
+import (
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/state"
+)
+
+func (w world) newHooks(revision string) {
+	w.hooks.source.Revision, w.configMaps = revision, append(w.configMaps, &metav1.ObjectMeta{Name: revision})
+	w.role.Rules = w.agentRules()
+}
+
+func TestBrokenUnitIsRefreshedFirstAndAlone(t *testing.T) {
+	w := managedSet(t, 3)
+	w.newHooks("new")
+	w.next("update db/2 to ask it to run pre-refresh")
+	w.units[0].Status.Reaction = &state.HookRun{Name: state.ConfigChanged, Failures: 1}
+	w.next("update db/0 to ask it to run pre-refresh", "update db/2 to withdraw its pre-refresh check")
+	w.units[0].Status.Check = &state.CheckStatus{ID: w.units[0].Spec.Check.ID, Passed: true}
+	w.next("update db/0 to give it the current hooks")
+	w.units[0].Status = state.UnitStatus{Admitted: true, Stage: state.StageRefresh, Hooks: &w.hooks.source, Refreshing: true}
+	w.idle(state.Reconciling, "new hooks have reached 0 of 3 units, and wait for db/0")
+}
+
+func TestAnswerToPreRefreshIsNoAnswerToPreTeardown(t *testing.T) {
+	w := managedSet(t, 1)
+	unit := w.units[0]
+	unit.Status.DepartureHooks = []state.Hook{state.PreTeardown}
+	unit.Spec.Check, unit.Status.Check = &state.Check{ID: 7}, &state.CheckStatus{ID: 7, Passed: true}
+	w.scaleTo(0)
+	w.next("update db/0 to withdraw its pre-refresh check")
+	w.next("update db/0 to ask it to run pre-teardown")
+	w.next()
+}
+
+func TestNewControllerLeavesTheAgentUntilAskedAndTeardownsEnd(t *testing.T) {
+	w := managedSet(t, 2)
+	w.controllerImage = "next"
+	w.next()
+	w.scaleTo(1)
+	w.next("db/1 dying")
+	w.app.Spec.AgentImage = "next"
+	w.next()
+	delete(w.units, 1)
+	delete(w.pods, 1)
+	w.next("record next as the agent's image")
+	w.next("put the agent in the pod template")
+}
+
+func TestLaterFormatIsLeftAlone(t *testing.T) {
+	w := managedSet(t, 1)
+	w.scaleTo(0)
+	w.units[0].Annotations[state.FormatAnnotation] = "2"
+	w.idle(state.Stalled, `db-0 is stored in format "2"`)
+}
+
+func TestHooksThatAreBeingAdoptedAreNotSwept(t *testing.T) {
+	w := plainSet(t, 1)
+	w.app, w.configMaps = nil, []*metav1.ObjectMeta{{Name: "db-hooks", CreationTimestamp: metav1.NewTime(w.now)}}
+	w.next()
+	w.now = w.nextDeadline()
+	w.next("delete ConfigMap db-hooks")
+}
+
+func TestDeparturesOutliveTheirApplicationForTheirOwnTime(t *testing.T) {
+	now := time.Now()
+	aged := func(name string, days time.Duration, maxAge string) *metav1.PartialObjectMetadata {
+		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+			Name: name, CreationTimestamp: metav1.NewTime(now.Add(-days * 24 * time.Hour)), Annotations: map[string]string{state.MaxAgeAnnotation: maxAge},
+		}}
+	}
+	expired, next := expiredDepartures([]*metav1.PartialObjectMetadata{aged("old", 7, ""), aged("kept", 8, "720h"), aged("young", 6, "")}, nil, now)
+	if len(expired) != 1 || expired[0].Name != "old" || next.Sub(now) != 24*time.Hour {
+		t.Errorf("%v have expired, and the next does in %v", expired, next.Sub(now))
+	}
+}
