@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, promtool]
+  build-tags: [e2e, promtool, simulation]
 linters:
   default: standard
   enable:

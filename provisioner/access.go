@@ -24,15 +24,22 @@ func grantAccess(s *snapshot) []action {
 		// Nobody may bind a Role that does not exist yet.
 		return []action{putRole{role}}
 	}
+	if s.binding != nil && s.binding.RoleRef != s.roleRef() && s.binding.DeletionTimestamp == nil {
+		return []action{deleteBinding{s.binding}} // Its role cannot be changed.
+	}
 	if subjects := s.agentAccounts(); s.binding == nil || !slices.Equal(s.binding.Subjects, subjects) {
 		binding := cmp.Or(s.binding.DeepCopy(), &rbacv1.RoleBinding{
 			ObjectMeta: s.ownMeta(s.accessName()),
-			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: s.accessName()},
+			RoleRef:    s.roleRef(),
 		})
 		binding.Subjects = subjects
 		return []action{putBinding{binding}}
 	}
 	return nil
+}
+
+func (s *snapshot) roleRef() rbacv1.RoleRef {
+	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: s.accessName()}
 }
 
 func (s *snapshot) accessName() string { return accessName(s.key.Name) }

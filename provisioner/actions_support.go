@@ -22,7 +22,18 @@ type createRevision struct{ revision *corev1.ConfigMap }
 func (a createRevision) String() string { return "create hook revision " + a.revision.Name }
 
 func (a createRevision) apply(ctx context.Context, api clients, key types.NamespacedName) error {
-	_, err := api.kube.CoreV1().ConfigMaps(key.Namespace).Create(ctx, a.revision, metav1.CreateOptions{})
+	configMaps := api.kube.CoreV1().ConfigMaps(key.Namespace)
+	_, err := configMaps.Create(ctx, a.revision, metav1.CreateOptions{})
+	if !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	// It has lost its labels, if the finalizer shows that it is winddown's.
+	stored, getErr := configMaps.Get(ctx, a.revision.Name, metav1.GetOptions{})
+	if getErr != nil || !slices.Contains(stored.Finalizers, state.Finalizer) {
+		return fmt.Errorf("%w, and winddown did not create it: delete or rename it", err)
+	}
+	patch, _ := json.Marshal(append(onlyAt(stored.ResourceVersion), add("/metadata/labels", a.revision.Labels))) // Strings always encode.
+	_, err = configMaps.Patch(ctx, stored.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	return err
 }
 

@@ -14,11 +14,11 @@ func (s *snapshot) wantedAgent() string {
 	return cmp.Or(s.app.Spec.AgentImage, s.app.Status.AgentImage, s.controllerImage)
 }
 
-// recordAgent puts a new agent in force, once no teardown would be cut short by the
-// restart. The template follows the record, so no controller can take it back.
+// recordAgent puts a new agent in force, once no unit is leaving, whose teardown the
+// restart would cut short. The template follows the record, so no controller can take it back.
 func recordAgent(s *snapshot) []action {
 	image, inForce := s.wantedAgent(), s.app.Status.AgentImage
-	if image == inForce || inForce != "" && len(s.unitsWhere(doomed)) > 0 {
+	if image == inForce || inForce != "" && len(s.unitsWhere(s.survives)) < len(s.units) {
 		return nil
 	}
 	return []action{s.editStatus("record "+image+" as the agent's image", func(status *state.ApplicationStatus) { status.AgentImage = image })}

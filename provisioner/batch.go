@@ -65,7 +65,10 @@ func markBatch(s *snapshot) []action {
 
 // nextBatch returns the alive units to mark next, and the batch that they join.
 func (s *snapshot) nextBatch() ([]*state.Unit, state.Ordinals) {
-	named := func(u *state.Unit) bool { return alive(u) && u.Spec.Destroy != nil && !s.removing() }
+	// Under OrderedReady a surplus unit waits its turn, or the gap would strand those above.
+	named := func(u *state.Unit) bool {
+		return alive(u) && u.Spec.Destroy != nil && !s.removing() && (s.wanted(u.Spec.Ordinal) || !s.ordered())
+	}
 	queue := append(s.unitsWhere(named), s.unitsWhere(func(u *state.Unit) bool { return s.leaves(u) && !named(u) })...)
 	if leaving := s.unitsWhere(doomed); len(leaving) > 0 {
 		// A batch takes several writes to mark, and only its own members may
@@ -82,6 +85,11 @@ func (s *snapshot) nextBatch() ([]*state.Unit, state.Ordinals) {
 		}
 		return nil, ""
 	}
+	// A rollout cannot pass a pod that waits in init. So a unit below one, which has yet
+	// to restart, waits until those above have gone and taken that pod with them.
+	if ready := slices.DeleteFunc(slices.Clone(queue), s.isCutOffFromRollout); len(ready) > 0 {
+		queue = ready
+	}
 	size := int(s.app.Spec.Teardown.Batch)
 	if s.ordered() {
 		// An OrderedReady StatefulSet deletes nothing while a lower pod is unready.
@@ -91,6 +99,12 @@ func (s *snapshot) nextBatch() ([]*state.Unit, state.Ordinals) {
 		queue = queue[:size]
 	}
 	return queue, ordinalsOf(queue)
+}
+
+func (s *snapshot) isCutOffFromRollout(u *state.Unit) bool {
+	pod := s.pods[u.Spec.Ordinal]
+	return pod != nil && (!layout.HasGate(&pod.Spec) || u.Spec.Hooks.Path != "" && s.outdated(pod)) &&
+		slices.ContainsFunc(s.podOrdinals(), func(o state.Ordinal) bool { return o > u.Spec.Ordinal && !s.wanted(o) && s.held(o) != nil })
 }
 
 // obstacle says why the unit cannot be marked dying yet, or nothing if it can.

@@ -18,12 +18,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
+	"winddown.dev/winddown/internal/hookfile"
 	"winddown.dev/winddown/state"
 )
 
 var (
 	configMapResource = corev1.SchemeGroupVersion.WithResource("configmaps")
 	departureResource = state.GroupVersion.WithResource("departures")
+	unitResource      = state.GroupVersion.WithResource("units")
 	claimResource     = corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")
 )
 
@@ -188,7 +190,7 @@ func (r *reader) readHooks(ctx context.Context, s *snapshot) (err error) {
 	}
 	if r.hooks == nil || !r.judged.equal(inputs) {
 		judged := judgeHooks(s.app, configMap, inputs.storage)
-		if rollback := inputs.rollback; rollback.To != "" && rollback.From == judged.source.Revision {
+		if rollback := inputs.rollback; rollback.To != "" && configMap != nil && rollback.From == hookfile.Clean(state.HookFilesOf(configMap)).Revision(r.key.Name) {
 			revision, err := optional(r.api.kube.CoreV1().ConfigMaps(r.key.Namespace).Get(ctx, rollback.To, metav1.GetOptions{}))
 			if err != nil {
 				return err
@@ -307,4 +309,28 @@ func (r *reader) noteRendering(ctx context.Context) error {
 		r.rendered = versionOf(set)
 	}
 	return err
+}
+
+// confirm fails if another controller has got in between a snapshot's reads. The
+// preconditions of a write cover only the object that it changes.
+func (r *reader) confirm(ctx context.Context, s *snapshot) error {
+	var (
+		group  errgroup.Group
+		latest snapshot
+		units  []*metav1.ObjectMeta
+	)
+	group.Go(func() error { return r.readApplication(ctx, &latest) })
+	group.Go(func() (err error) {
+		if units, err = r.listMetadata(ctx, unitResource, state.Labels(r.key.Name).AsSelector()); apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return errors.Annotate(err, "cannot read the application's objects")
+	}
+	if !s.stillHolds(latest.app, units) {
+		return apierrors.NewConflict(unitResource.GroupResource(), r.key.Name, errors.New("the application changed while it was being read"))
+	}
+	return nil
 }

@@ -29,7 +29,7 @@ func plan(s *snapshot) []action {
 
 func phases(s *snapshot) []phase {
 	switch {
-	case s.formatProblem() != nil:
+	case s.formatProblem() != nil, s.controllerImage == "" && !s.deleted():
 		return nil
 	case s.releasing() && s.set == nil:
 		return []phase{passOnRemoval, force, lead, finishBatch, cleanUp}
@@ -43,7 +43,7 @@ func phases(s *snapshot) []phase {
 		return []phase{followReplicas, passOnRemoval, protectStarted, force, lead, finishBatch, grantAccess, disown}
 	default:
 		return []phase{
-			claimApplication, followReplicas, adopt, passOnRemoval, protectStarted, force, lead, finishBatch,
+			claimApplication, followReplicas, endRollback, adopt, passOnRemoval, protectStarted, force, lead, finishBatch,
 			freezeHooks, grantAccess, recordAgent, renderTemplate, rollHooks, informUnits,
 			doomUnstarted, grow, askBatch, markBatch, emptySet, collectRevisions, exposePorts, disown,
 		}

@@ -245,3 +245,15 @@ func TestAnotherFinalizerIsWaitedForWithoutWriting(t *testing.T) {
 	w.units[0].DeletionTimestamp, w.units[0].Finalizers = new(metav1.Now()), []string{"example.com/audit"}
 	w.idle(state.Reconciling, "example.com/audit")
 }
+
+func TestReleaseLetsInNoPodThatWaited(t *testing.T) {
+	w := managedSet(t, 1)
+	w.replicasAre(2)
+	w.holdPod(1)
+	w.set.Generation++
+	w.app.DeletionTimestamp = new(metav1.Now())
+	w.next("update db/0 to release it")
+	w.next()
+	w.set.Status.ObservedGeneration++
+	w.next("replicas 1")
+}

@@ -27,7 +27,8 @@ import (
 // Config is what a Provisioner needs.
 type Config struct {
 	Cluster *rest.Config
-	// AgentImage is winddown's image, for the init container.
+	// AgentImage is winddown's image, for the init container. Without one, the
+	// Provisioner only finishes the applications that are being deleted.
 	AgentImage string
 	// Namespaces are those to serve. With none, it serves all.
 	Namespaces []string
@@ -36,7 +37,7 @@ type Config struct {
 }
 
 func (c Config) validate() error {
-	if c.Cluster == nil || c.AgentImage == "" || c.Registerer == nil || c.Log == nil {
+	if c.Cluster == nil || c.Registerer == nil || c.Log == nil {
 		return errors.NotValidf("an incomplete provisioner configuration")
 	}
 	return nil

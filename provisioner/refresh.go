@@ -1,6 +1,7 @@
 package provisioner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -48,17 +49,15 @@ func refreshing(u *state.Unit) bool {
 
 // refresher returns the unit whose turn it is, or nil if the hooks have reached all.
 func (s *snapshot) refresher() *state.Unit {
-	if busy := s.unitsWhere(refreshing); len(busy) > 0 {
-		return busy[0]
-	}
+	busy := s.unitsWhere(refreshing)
 	behind := s.unitsWhere(func(u *state.Unit) bool { return alive(u) && established(u) && u.Spec.Hooks != s.hooks.source })
-	// A broken unit goes first. It may be what keeps those above it from having pods.
-	if i := slices.IndexFunc(behind, isBroken); i >= 0 {
-		return behind[i]
-	} else if len(behind) > 0 {
-		return behind[0]
+	// A broken unit may be what keeps those above it from having pods.
+	for _, unit := range slices.Concat(busy, slices.DeleteFunc(slices.Clone(behind), func(u *state.Unit) bool { return !isBroken(u) })) {
+		if s.pods[unit.Spec.Ordinal] != nil || s.orderObstacle(unit.Spec.Ordinal) == "" {
+			return unit
+		}
 	}
-	return nil
+	return cmp.Or(slices.Concat(busy, behind)...)
 }
 
 func isBroken(u *state.Unit) bool {
@@ -83,4 +82,15 @@ func (s *snapshot) describeRefresh(u *state.Unit) string {
 		message += fmt.Sprintf(` ("winddown refresh %s --rollback" goes back)`, s.key.Name)
 	}
 	return message
+}
+
+// endRollback forgets a rollback once the ConfigMap has moved on, or it would apply
+// again if the ConfigMap were ever put back.
+func endRollback(s *snapshot) []action {
+	if s.app.Spec.Hooks.Rollback == (state.Rollback{}) || s.hooks.rolledBack {
+		return nil
+	}
+	wanted := s.app.DeepCopy()
+	wanted.Spec.Hooks.Rollback = state.Rollback{}
+	return []action{changeApplication{s.app, wanted}}
 }

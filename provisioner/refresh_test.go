@@ -78,3 +78,29 @@ func TestDeparturesOutliveTheirApplicationForTheirOwnTime(t *testing.T) {
 		t.Errorf("%v have expired, and the next does in %v", expired, next.Sub(now))
 	}
 }
+
+func TestUnitThatCannotHaveAPodYieldsItsTurnToWhatBlocksIt(t *testing.T) {
+	w := managedSet(t, 3)
+	w.makeOrdered()
+	w.newHooks("new")
+	w.units[2].Spec.Hooks = w.hooks.source
+	delete(w.pods, 2)
+	w.dropAgentReadiness(0)
+	w.units[0].Status.Hook = &state.HookRun{Name: state.Start, Failures: 1}
+	w.next("update db/0 to ask it to run pre-refresh")
+}
+
+func TestAgentIsNotUpgradedBetweenBatches(t *testing.T) {
+	w := managedSet(t, 2)
+	w.scaleTo(1)
+	w.app.Spec.AgentImage = "next"
+	w.next("db/1 dying")
+}
+
+func TestRollbackEndsWhenTheConfigMapMovesOn(t *testing.T) {
+	w := managedSet(t, 1)
+	w.app.Spec.Hooks.Rollback, w.hooks.rolledBack = state.Rollback{From: "bad", To: "hooks"}, true
+	w.next()
+	w.hooks.rolledBack = false
+	w.next("update the Application")
+}

@@ -32,7 +32,10 @@ func release(s *snapshot) []action {
 	}
 	if hasParts(&s.set.Spec.Template) {
 		// Pods that only ever waited in init are no part of the workload's size.
-		if size := s.replicasFor(anyLife); s.app != nil && s.replicas() > size && s.settled() {
+		if size := s.replicasFor(anyLife); s.app != nil && s.replicas() > size {
+			if !s.settled() {
+				return nil
+			}
 			return []action{setReplicas{s.set, size}}
 		}
 		return []action{patchTemplate{s.set, nil}}

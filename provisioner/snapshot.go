@@ -216,3 +216,22 @@ func ordinalsOf(units []*state.Unit) state.Ordinals {
 	}
 	return state.NewOrdinals(ordinals...)
 }
+
+// stillHolds reports whether the request, and who the units are, were the same after
+// the snapshot's reads as before. If not, a pod that was read late may be the
+// successor of a unit that was read early.
+func (s *snapshot) stillHolds(app *state.Application, units []*metav1.ObjectMeta) bool {
+	if (app == nil) != (s.app == nil) || app != nil && (app.UID != s.app.UID || app.Generation != s.app.Generation) {
+		return false
+	}
+	same := 0
+	for _, unit := range units {
+		if application, o, ok := state.SplitPodName(unit.Name); ok && application == s.key.Name {
+			if s.units[o] == nil || s.units[o].UID != unit.UID {
+				return false
+			}
+			same++
+		}
+	}
+	return same == len(s.units)
+}

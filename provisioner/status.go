@@ -24,7 +24,7 @@ func (s *snapshot) status(failure error) state.ApplicationStatus {
 	status.Roster = s.roster()
 	status.Living = spanOf(s.unitsWhere(func(u *state.Unit) bool {
 		// A dead unit that is wanted is about to have a successor.
-		return (!dead(u) || s.wanted(u.Spec.Ordinal)) && !u.Spec.Released
+		return (!dead(u) || s.wanted(u.Spec.Ordinal) && !s.deleted()) && !u.Spec.Released
 	}))
 	if status.Occupied = spanOf(s.unitsWhere(anyLife)); status.Occupied == nil && s.set != nil && s.gated() {
 		status.Occupied = &state.Span{Start: s.first(), End: s.first()}

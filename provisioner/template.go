@@ -46,6 +46,8 @@ func versionOf(set *appsv1.StatefulSet) setVersion { return setVersion{set.UID, 
 func (p *podParts) areIntact(pod *corev1.PodSpec) bool {
 	same := func(wanted, stored corev1.Container) bool {
 		return equality.Semantic.DeepDerivative(wanted, stored) && stored.LivenessProbe == nil && stored.StartupProbe == nil &&
+			stored.RestartPolicy == nil && stored.Lifecycle == nil && len(wanted.EnvFrom) == len(stored.EnvFrom) &&
+			equality.Semantic.DeepEqual(wanted.SecurityContext, stored.SecurityContext) &&
 			slices.Equal(wanted.Command, stored.Command) && len(stored.Args) == 0 &&
 			len(wanted.Env) == len(stored.Env) && len(wanted.VolumeMounts) == len(stored.VolumeMounts)
 	}

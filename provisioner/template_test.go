@@ -2,6 +2,7 @@ package provisioner
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/yaml"
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
@@ -82,5 +84,36 @@ func TestHooksSeeTheLendersResources(t *testing.T) {
 	parts := must(newPodParts(pod, state.ApplicationSpec{}, "winddown"))
 	if parts.Agent.Env[0].ValueFrom.ResourceFieldRef.ContainerName != "db" || pod.Containers[0].Env[0].ValueFrom.ResourceFieldRef.ContainerName != "" {
 		t.Errorf("the agent has %v, and the lender %v", parts.Agent.Env, pod.Containers[0].Env)
+	}
+}
+
+// If this fails, upgrading the controller would restart every pod.
+func TestTemplateOfFormat1IsLeftAsItIs(t *testing.T) {
+	w := plainSet(t, 0)
+	w.app, w.set, w.controllerImage = nil, nil, "a later release"
+	for sample, into := range map[string]any{"application": &w.app, "statefulset": &w.set} {
+		if err := yaml.Unmarshal(must(os.ReadFile("../state/testdata/format-1/"+sample+".yaml")), into); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if actions := slices.Concat(claimApplication(w.snapshot), recordAgent(w.snapshot), renderTemplate(w.snapshot)); len(actions) > 0 {
+		t.Errorf("it would %q", actions)
+	}
+}
+
+func TestEditsThatDisarmTheAgentArePutBack(t *testing.T) {
+	for name, edit := range map[string]func(gate, agent *corev1.Container){
+		"a gate that is a sidecar": func(gate, _ *corev1.Container) { gate.RestartPolicy = new(corev1.ContainerRestartPolicyAlways) },
+		"a privileged agent": func(_, agent *corev1.Container) {
+			agent.SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
+		},
+		"no probe": func(_, agent *corev1.Container) { agent.ReadinessProbe = nil },
+	} {
+		w := managedSet(t, 0)
+		w.rendered.generation = -1
+		pod := &w.set.Spec.Template.Spec
+		w.next()
+		edit(&pod.InitContainers[0], &pod.Containers[1])
+		t.Run(name, func(*testing.T) { w.next("put the agent in the pod template") })
 	}
 }

@@ -104,6 +104,9 @@ func (w *applicationWorker) pass(ctx context.Context, trustCaches bool) (acted b
 	if len(actions) == 0 {
 		return false, w.publish(ctx, s, nil)
 	}
+	if err := w.reader.confirm(ctx, s); err != nil {
+		return false, err
+	}
 	if err = w.apply(ctx, s, actions[:min(len(actions), maxActions)]); err != nil && !isStale(err) {
 		// The failure that matters is the first.
 		_ = w.publish(ctx, s, err)

@@ -57,7 +57,7 @@ func managedSet(t *testing.T, replicas int32) world {
 	w := plainSet(t, 0)
 	w.set = patched(t, w.set, renderTemplate(w.snapshot)[0].(patchTemplate).parts)
 	w.role = &rbacv1.Role{Rules: w.agentRules()}
-	w.binding = &rbacv1.RoleBinding{Subjects: w.agentAccounts()}
+	w.binding = &rbacv1.RoleBinding{RoleRef: w.roleRef(), Subjects: w.agentAccounts()}
 	w.app.Spec.Scale, w.set.Spec.Replicas = new(replicas), new(replicas)
 	for _, o := range w.ordinals(replicas) {
 		unit := w.newUnit(o)

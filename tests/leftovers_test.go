@@ -162,7 +162,7 @@ func TestDriftIsRepaired(t *testing.T) {
 		})
 	}
 	for _, command := range []string{
-		"delete role/winddown-agent-db --wait=false", "delete rolebinding/winddown-agent-db --wait=false", "delete --wait=false " + revision,
+		"delete role/winddown-agent-db --wait=false", "delete rolebinding/winddown-agent-db --wait=false", "label " + revision + " app.kubernetes.io/managed-by-", "delete --wait=false " + revision,
 		`patch role/winddown-agent-db --patch={"rules":[]}`, `patch rolebinding/winddown-agent-db --patch={"subjects":[]}`,
 	} {
 		db.Kubectl("", words(command)...)

@@ -47,9 +47,8 @@ func (u *Uniter) runHook(ctx context.Context, hooks hookSet, e event) error {
 
 	ended := transcript.attempt()
 	if ended.Outcome == state.Failed {
-		current.Failures++
-		current.Error, current.LastOutput = ended.Error, transcript.lastLine()
-		current.RetryAt = &metav1.MicroTime{Time: time.Now().Add(retryDelay(current.Failures))}
+		current = failedRun(current, ended.Error, time.Now())
+		current.LastOutput = transcript.lastLine()
 	}
 	return u.ledger.insist(ctx, func(status *state.UnitStatus) {
 		if note(status); ended.Outcome == state.Succeeded {
@@ -100,6 +99,12 @@ func nextRun(last *state.HookRun, e event) state.HookRun {
 		next.Attempt, next.Failures, next.LastOutput = last.Attempt+1, last.Failures, last.LastOutput
 	}
 	return next
+}
+
+func failedRun(run state.HookRun, how string, now time.Time) state.HookRun {
+	run.Failures++
+	run.Error, run.RetryAt = how, &metav1.MicroTime{Time: now.Add(retryDelay(run.Failures))}
+	return run
 }
 
 // reporter returns a function that records new output, or a new status, when it is

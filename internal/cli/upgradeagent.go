@@ -22,7 +22,7 @@ func newUpgradeAgent(e *env) *cobra.Command {
 		Use:   "upgrade-agent APP | --all",
 		Short: "Give an application the controller's version of the agent",
 		Long: `Give an application the agent of the controller that is running. Each of its pods
-restarts once, in the StatefulSet's usual way, as soon as no unit is in a teardown.`,
+restarts once, in the StatefulSet's usual way, as soon as no unit is leaving.`,
 		Example:           "  winddown upgrade-agent db --wait\n  winddown upgrade-agent --all",
 		Args:              argCount(0, 1),
 		ValidArgsFunction: first(e.completeApplications),

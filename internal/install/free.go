@@ -35,7 +35,7 @@ func (i *Installer) free(ctx context.Context, apps []state.Application, say func
 		return err
 	}
 	p, err := provisioner.New(provisioner.Config{
-		Cluster: i.cluster, AgentImage: Name, Registerer: prometheus.NewRegistry(),
+		Cluster: i.cluster, Registerer: prometheus.NewRegistry(),
 		Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})
 	if err != nil {
@@ -43,7 +43,14 @@ func (i *Installer) free(ctx context.Context, apps []state.Application, say func
 	}
 	defer worker.Stop(p) //nolint:errcheck // It has logged any failure.
 	said := map[string]bool{}
-	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
+	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		if apps, err := i.store.Applications("").List(ctx, metav1.ListOptions{}); err == nil {
+			for _, app := range apps.Items {
+				if app.DeletionTimestamp == nil {
+					return false, errors.Errorf("%s/%s has been created meanwhile: stop whatever creates it, and run this again with --force", app.Namespace, app.Name)
+				}
+			}
+		}
 		waits, known := p.Waits()
 		for key, message := range waits {
 			if line := fmt.Sprintf("%s: %s", key, message); !said[line] {

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"winddown.dev/winddown/internal/adoption"
@@ -48,11 +50,8 @@ func (i *Installer) Uninstall(ctx context.Context, apps []state.Application, say
 	}
 	objects = slices.Insert(objects, 1, own("v1", "Secret", "winddown-tls"), own("v1", "ConfigMap", "winddown-ca"), own("coordination.k8s.io/v1", "Lease", Name))
 	slices.Reverse(objects)
-	// These would act beside this process, or stand in its way.
+	// The guard stays for as long as any unit does.
 	if err := i.delete(ctx, objects, "Deployment", "MutatingWebhookConfiguration"); err != nil {
-		return err
-	}
-	if err := i.delete(ctx, slices.DeleteFunc(slices.Clone(objects), func(o *unstructured.Unstructured) bool { return o.GetName() != "winddown-scaling" })); err != nil {
 		return err
 	}
 	if err := i.free(ctx, apps, say); err != nil {
@@ -64,7 +63,43 @@ func (i *Installer) Uninstall(ctx context.Context, apps []state.Application, say
 	if err := i.revokeOtherBindings(ctx, nil); err != nil {
 		return err
 	}
-	return i.delete(ctx, objects)
+	namespace, rest := objects[len(objects)-1:], objects[:len(objects)-1]
+	if err := i.delete(ctx, rest); err != nil {
+		return err
+	}
+	if other, err := i.findForeign(ctx); err != nil || other != "" {
+		if err == nil {
+			say(fmt.Sprintf("namespace %s stays, because winddown did not make its %s", Namespace, other))
+		}
+		return err
+	}
+	return i.delete(ctx, namespace)
+}
+
+// findForeign names something in winddown's namespace that a person has put there.
+func (i *Installer) findForeign(ctx context.Context) (string, error) {
+	groups, _ := i.kube.Discovery().ServerPreferredNamespacedResources() // It returns the groups that answer.
+	for _, group := range groups {
+		version, _ := schema.ParseGroupVersion(group.GroupVersion)
+		for _, resource := range group.APIResources {
+			if resource.Name == "events" || resource.Name == "endpoints" || !slices.Contains(resource.Verbs, "deletecollection") {
+				continue
+			}
+			list, err := i.dynamic.Resource(version.WithResource(resource.Name)).Namespace(Namespace).List(ctx, metav1.ListOptions{})
+			if ignoreAbsence(err) != nil {
+				return "", err
+			} else if err != nil {
+				continue
+			}
+			for _, item := range list.Items {
+				name := item.GetKind() + "/" + item.GetName()
+				if len(item.GetOwnerReferences()) == 0 && name != "ServiceAccount/default" && name != "ConfigMap/kube-root-ca.crt" {
+					return name, nil
+				}
+			}
+		}
+	}
+	return "", nil
 }
 
 // own names something that the controller makes for itself.

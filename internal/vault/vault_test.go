@@ -2,6 +2,7 @@ package vault
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"winddown.dev/winddown/state"
 )
@@ -144,4 +146,19 @@ func TestNewContentKeepsAnExpiryThatIsYetToCome(t *testing.T) {
 	})
 	s.hook(leader, func(v *Vault) error { return v.Set(id, Edit{Content: content("2")}, noon) })
 	s.requireEvents(leader, time.Hour, "secret-remove 1", "secret-expired 2")
+}
+
+func TestFormat1StillOpens(t *testing.T) {
+	var secret corev1.Secret
+	text, err := os.ReadFile("../../state/testdata/format-1/secret.yaml")
+	if err != nil || yaml.Unmarshal(text, &secret) != nil {
+		t.Fatal("cannot read the sample", err)
+	}
+	stored{&secret, t}.hook(leader, func(v *Vault) error {
+		id, err := v.Labelled("admin")
+		if content, _ := v.Get(id, "", Peek); string(content["password"]) != "example" {
+			t.Errorf("it holds %q", content)
+		}
+		return err
+	})
 }

@@ -68,6 +68,9 @@ func (h Handler) amend(ctx context.Context, request *admissionv1.AdmissionReques
 	} else if err != nil {
 		return none, err
 	}
+	if err := state.CheckFormat(app); err != nil {
+		return none, err
+	}
 	if request.SubResource == "scale" {
 		return h.followScale(ctx, request, app)
 	}

@@ -21,7 +21,7 @@ spec:
       messageExpression: >-
         'creating an Application, or changing what it runs, takes the right to patch StatefulSet ' + object.metadata.name
     - expression: >-
-        oldObject == null || object.spec.?departures == oldObject.spec.?departures ||
+        (oldObject == null ? !has(object.spec.departures) : object.spec.?departures == oldObject.spec.?departures) ||
         authorizer.group('winddown.dev').resource('departures').namespace(request.namespace).check('delete').allowed()
       reason: Forbidden
       message: purging Departures, or changing how long they are kept, takes the right to delete them

@@ -1,0 +1,132 @@
+//go:build simulation
+
+package provisioner
+
+import (
+	"encoding/json"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/state"
+)
+
+// This file lets tests/simulation drive the planner. It is in no other build.
+
+// Reading is what one pass has read. The agents' rights and the revision exist.
+type Reading struct {
+	App      *state.Application
+	Set      *appsv1.StatefulSet
+	Revision string
+	Units    []*state.Unit
+	Pods     []*corev1.Pod
+	Claims   []*metav1.ObjectMeta
+	Now      time.Time
+}
+
+// API stands for the API server. A write fails unless what was seen is what is stored.
+type API interface {
+	SwapApplication(seen, wanted *state.Application) error
+	CreateUnit(*state.Unit) error
+	SwapUnit(seen, wanted *state.Unit) error
+	RemoveUnit(seen *state.Unit) error
+	SwapSet(seen, wanted *appsv1.StatefulSet) error
+	DeletePod(seen *corev1.Pod, abandon bool) error
+	DeleteClaim(seen *metav1.ObjectMeta) error
+	MarkClaim(seen *metav1.ObjectMeta, used bool) error
+}
+
+// Write is one action.
+type Write struct{ action }
+
+// Decide returns the writes of one pass, and what must be true of a last read before
+// they are made.
+func Decide(r Reading) (writes []Write, confirm func(*state.Application, []*metav1.ObjectMeta) bool) {
+	s := (&reader{key: types.NamespacedName{Name: r.Set.Name}, controllerImage: "winddown"}).newSnapshot()
+	s.app, s.set, s.now, s.hooks.source.Revision, s.rendered = r.App, r.Set, r.Now, r.Revision, versionOf(r.Set)
+	for _, unit := range r.Units {
+		s.addUnit(unit)
+	}
+	for _, pod := range r.Pods {
+		s.addPod(pod)
+	}
+	for _, claim := range r.Claims {
+		s.claims[claim.Name] = claim
+	}
+	if !s.releasing() || len(s.unitsWhere(dying)) > 0 {
+		s.role, s.binding = &rbacv1.Role{Rules: s.agentRules()}, &rbacv1.RoleBinding{RoleRef: s.roleRef(), Subjects: s.agentAccounts()}
+		s.configMaps = []*metav1.ObjectMeta{{Name: r.Revision}}
+	}
+	actions := plan(s)
+	if len(actions) == 0 && s.app != nil {
+		if status := s.status(nil); !equality.Semantic.DeepEqual(status, s.app.Status) {
+			actions = append(actions, s.editStatus("publish the status", func(to *state.ApplicationStatus) { *to = status }))
+		}
+	}
+	writes = make([]Write, len(actions))
+	for i, action := range actions {
+		writes[i] = Write{action}
+	}
+	return writes, s.stillHolds
+}
+
+// Apply carries the write out.
+func (w Write) Apply(api API) error {
+	switch a := w.action.(type) {
+	case changeApplication:
+		return api.SwapApplication(a.seen, a.wanted)
+	case changeStatus:
+		return api.SwapApplication(a.seen, a.wanted)
+	case endApplication:
+		return api.SwapApplication(a.seen, nil)
+	case createUnit:
+		return api.CreateUnit(a.unit)
+	case changeUnit:
+		wanted := a.seen.DeepCopy()
+		if err := a.change(wanted); err != nil {
+			return err
+		}
+		return api.SwapUnit(a.seen, wanted)
+	case removeUnit:
+		return api.RemoveUnit(a.unit)
+	case setReplicas:
+		wanted := *a.set
+		wanted.Spec.Replicas = &a.replicas
+		return api.SwapSet(a.set, &wanted)
+	case patchTemplate:
+		wanted, err := a.result()
+		if err != nil {
+			return err
+		}
+		return api.SwapSet(a.set, wanted)
+	case deletePod:
+		return api.DeletePod(a.pod, false)
+	case abandonPod:
+		return api.DeletePod(a.pod, true)
+	case deleteClaim:
+		return api.DeleteClaim(a.claim)
+	case markClaim:
+		return api.MarkClaim(a.claim, a.used)
+	default:
+		panic("the simulation cannot " + w.String())
+	}
+}
+
+func (a patchTemplate) result() (set *appsv1.StatefulSet, err error) {
+	operations, _ := json.Marshal(templatePatch(a.set, a.parts)) // API types always encode.
+	document, _ := json.Marshal(a.set)
+	patch, err := jsonpatch.DecodePatch(operations)
+	if err == nil {
+		document, err = patch.Apply(document)
+	}
+	if err == nil {
+		err = json.Unmarshal(document, &set)
+	}
+	return set, err
+}

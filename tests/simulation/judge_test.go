@@ -1,0 +1,122 @@
+//go:build simulation
+
+package simulation
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/state"
+)
+
+var teardownHooks = []state.Hook{"data-storage-detaching", state.Stop, state.Remove}
+
+// judge knows what has really happened.
+type judge struct {
+	// members holds who has the data at each ordinal, from its workload's first start
+	// until its unit is dead.
+	members [ordinals]*member
+	stories map[types.UID]*story
+	// disposable holds the claims that someone has asked to be deleted.
+	disposable map[types.UID]bool
+	violation  string
+}
+
+// member has no unit while it is yet to be adopted.
+type member struct{ unit types.UID }
+
+// story is one incarnation's.
+type story struct {
+	// unwanted is set once anyone has asked for it to go.
+	unwanted, forced, destroyStorage bool
+	// done holds the teardown hooks that have succeeded, and skipped those that an operator has.
+	done, skipped []state.Hook
+	runningIn     types.UID
+}
+
+func (j *judge) require(guarantee int, holds bool, format string, args ...any) {
+	if !holds && j.violation == "" {
+		j.violation = fmt.Sprintf("guarantee %d: ", guarantee) + fmt.Sprintf(format, args...)
+	}
+}
+
+func (c *cluster) requireDispensable(o int, what string) {
+	c.require(1, c.members[o] == nil, "%s db/%d, which has not been torn down", what, o)
+}
+
+func (c *cluster) noteSurplus() {
+	for _, unit := range present(c.units) {
+		if c.app == nil || c.app.BeingRemoved() || int32(unit.Spec.Ordinal) >= *c.app.Spec.Scale {
+			c.stories[unit.UID].unwanted = true
+		}
+	}
+}
+
+func (c *cluster) unitCreated(unit *state.Unit) {
+	c.stories[unit.UID] = &story{}
+	if c.noteSurplus(); c.members[unit.Spec.Ordinal] != nil {
+		c.members[unit.Spec.Ordinal].unit = unit.UID
+	}
+}
+
+func (c *cluster) unitChanged(was, unit *state.Unit) {
+	o, s, order := unit.Spec.Ordinal, c.stories[unit.UID], []state.Life{state.Alive, state.Dying, state.Dead}
+	c.require(3, slices.Index(order, was.Spec.Life) <= slices.Index(order, unit.Spec.Life), "%s went from %s to %s", unit.Name, was.Spec.Life, unit.Spec.Life)
+	c.require(6, unit.Spec.Life == state.Alive || s.unwanted, "%s is %s, and nobody has asked for that", unit.Name, unit.Spec.Life)
+	c.require(5, was.Status.Pod == unit.Status.Pod || was.Spec.Life != state.Dead && !was.Status.TeardownComplete, "%s admitted a pod after its end", unit.Name)
+
+	if unit.Spec.Life == state.Dead && was.Spec.Life != state.Dead {
+		for _, hook := range teardownHooks {
+			c.require(1, c.members[o] == nil || s.forced || s.isPast(hook), "%s is dead before %s has succeeded", unit.Name, hook)
+		}
+		c.members[o] = nil
+	}
+	if claim := c.claims[o]; claim != nil && unit.Spec.Life == state.Dead {
+		byPolicy := c.app != nil && c.app.Spec.Teardown.Storage == state.DeleteStorage && len(s.done) >= len(teardownHooks)
+		c.disposable[claim.UID] = c.disposable[claim.UID] || byPolicy || s.destroyStorage
+	}
+	for _, other := range present(c.units) {
+		c.require(7, other == unit || !unit.Leads() || !other.Leads(), "%s and %s both lead", unit.Name, other.Name)
+	}
+}
+
+func (s *story) isPast(hook state.Hook) bool {
+	return slices.Contains(s.done, hook) || slices.Contains(s.skipped, hook)
+}
+
+func (c *cluster) claimDeleted(claim *metav1.ObjectMeta) {
+	c.require(10, c.disposable[claim.UID] && c.members[ordinalOf(claim.Name)] == nil, "%s was deleted unasked, or under a living unit", claim.Name)
+}
+
+// workloadStarted takes no unit for a pod without the gate.
+func (c *cluster) workloadStarted(o int, unit types.UID) {
+	switch stored := c.units[o]; {
+	case unit != "" && (stored == nil || stored.UID != unit || stored.Spec.Life == state.Dead):
+		// It was admitted, and its unit was forced out before the kubelet got this far.
+	case c.members[o] == nil:
+		c.members[o] = &member{unit}
+	}
+}
+
+func (c *cluster) hookBegan(unit *state.Unit, hook state.Hook, p *process) {
+	s := c.stories[unit.UID]
+	c.require(7, s.runningIn == "", "%s runs %s beside another hook", unit.Name, hook)
+	s.runningIn = p.pod
+	if i := slices.Index(teardownHooks, hook); i >= 0 {
+		c.require(4, !p.refusedAt.IsZero() || p.resumes, "%s runs %s before its probe has failed", unit.Name, hook)
+		c.require(7, !slices.Contains(unit.Status.Finished, hook), "%s runs %s again, which is recorded as done", unit.Name, hook)
+		c.require(7, i == 0 || s.isPast(teardownHooks[i-1]), "%s runs %s out of order", unit.Name, hook)
+		c.require(6, unit.Spec.Life == state.Dying, "%s runs %s while %s", unit.Name, hook, unit.Spec.Life)
+	}
+	c.require(6, hook != state.Install || !unit.Spec.Adopted, "%s runs install on live data", unit.Name)
+}
+
+func (c *cluster) hookEnded(unit types.UID, hook state.Hook, outcome state.Outcome) {
+	s := c.stories[unit]
+	if s.runningIn = ""; outcome == state.Succeeded && slices.Contains(teardownHooks, hook) && !slices.Contains(s.done, hook) {
+		s.done = append(s.done, hook)
+	}
+}

@@ -1,0 +1,129 @@
+//go:build simulation
+
+package simulation
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/state"
+)
+
+type world struct {
+	*cluster
+	controllers [2]controller
+	sets        setController
+	processes   [ordinals]*process
+	say         func(string)
+}
+
+// newWorld has a running StatefulSet, and an Application that nothing has seen yet.
+func newWorld(random *rand.Rand, say func(string)) *world {
+	replicas, policy := random.Int32N(4), []appsv1.PodManagementPolicyType{appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement}[random.IntN(2)]
+	w := &world{say: say, cluster: &cluster{now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), revision: "hooks-0", judge: judge{
+		stories: map[types.UID]*story{}, disposable: map[types.UID]bool{},
+	}}}
+	w.storeSet(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: appsv1.StatefulSetSpec{
+		Replicas: &replicas, PodManagementPolicy: policy,
+		Template:             corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: name}}}},
+		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data"}}},
+	}})
+	for before := 0; before != w.version; w.stepKubernetes() {
+		before = w.version
+	}
+	w.now = w.now.Add(time.Hour)
+	w.app = &state.Application{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: state.ApplicationSpec{
+		Scale:    new(random.Int32N(ordinals)),
+		Teardown: state.TeardownSpec{Batch: random.Int32N(3), Storage: []state.StoragePolicy{state.RetainStorage, state.DeleteStorage}[random.IntN(2)]},
+	}}
+	w.stamp(&w.app.ObjectMeta)
+	say(fmt.Sprintf("%s, with %d replicas, a scale of %d, and %+v", policy, replicas, *w.app.Spec.Scale, w.app.Spec.Teardown))
+	return w
+}
+
+func (w *world) stepKubernetes() {
+	w.sets.look(w.cluster)
+	w.sets.act(w.cluster)
+	for o := range ordinals {
+		w.kubelet(o)
+	}
+}
+
+// rounds gives every actor its turns, with no fault. The second controller stays asleep.
+func (w *world) rounds(n int) string {
+	for range n {
+		w.controllers[0].finishPass(w.cluster, func(did string) { w.say("  controller 0: " + did) })
+		w.stepKubernetes()
+		for _, p := range present(w.processes) {
+			for range 4 {
+				before := w.version
+				p.watch(w.cluster)
+				if p.step(w.cluster, well); w.version == before {
+					break
+				}
+			}
+		}
+		w.now = w.now.Add(time.Millisecond)
+	}
+	return fmt.Sprint(n, " rounds have passed")
+}
+
+// heedStatus does what the status asks about pods that wait in init. A named unit that gets
+// no successor leaves one in the middle of an OrderedReady set, which is the stated limit
+// of guarantee 9.
+func (w *world) heedStatus() {
+	if w.app == nil || !strings.Contains(w.app.Message(), "held in init beyond") {
+		return
+	}
+	set, end := *w.set, int32(w.app.Status.Occupied.End)
+	gap := slices.Index(w.units[:end], nil)
+	switch set.Spec.Replicas = new(max(*w.app.Spec.Scale, end)); {
+	case *set.Spec.Replicas < *w.set.Spec.Replicas:
+		w.say("someone lowers the replicas again")
+		_ = w.SwapSet(w.set, &set) // Nothing comes in between.
+	case gap < 0 || set.Spec.PodManagementPolicy != appsv1.OrderedReadyPodManagement:
+	case w.app.DeletionTimestamp == nil:
+		w.say(w.scale(gap + 1))
+	default:
+		w.say("someone forces out the unit that is stranded")
+		w.editUnit(int(end-1), func(u *state.Unit, s *story) { u.Spec.Destroy, s.forced = &state.DestroyRequest{Force: true}, true })
+	}
+}
+
+// settle ends the faults, and requires the requested state, and then silence.
+func (w *world) settle() {
+	if stale := &w.controllers[1]; len(stale.writes) > 0 {
+		stale.finishPass(w.cluster, func(did string) { w.say("  controller 1: " + did) })
+	}
+	for rounds, quiet := 0, 0; quiet < 3 && w.violation == ""; rounds++ {
+		before := w.version
+		if w.rounds(1); w.version == before {
+			w.now, quiet = w.now.Add(10*time.Minute), quiet+1
+			w.heedStatus()
+		} else {
+			quiet = 0
+		}
+		w.require(9, rounds < 1000, "it never falls silent")
+	}
+	if w.app == nil {
+		w.require(10, len(present(w.units)) == 0 && !layout.HasGate(&w.set.Spec.Template.Spec), "winddown has left Units, or its containers")
+		return
+	}
+	w.require(9, w.app.Is(state.Ready) && w.app.DeletionTimestamp == nil, "it ends with: %s", w.app.Message())
+	for o, unit := range w.units {
+		if o >= int(*w.app.Spec.Scale) {
+			w.require(9, unit == nil && w.members[o] == nil, "db/%d is still there", o)
+		} else {
+			w.require(9, unit != nil && unit.Spec.Life == state.Alive && unit.Spec.Hooks.Revision == w.revision && layout.IsReady(w.pods[o]), "db/%d does not serve", o)
+		}
+	}
+}
