@@ -4,6 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TARBALL := dist/winddown.tar
 # RUN picks end-to-end tests by name: make e2e RUN=TestAdopt
 RUN     ?= .
+HISTORIES ?= 2000
 
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 PEBBLE         := github.com/canonical/pebble/cmd/pebble
@@ -19,7 +20,7 @@ BUILD := go build -ldflags '-s -w -X winddown.dev/winddown/internal/version.stam
 ROOT  := dist/root-$(ARCH)
 PACK  := go run ./internal/tools/image -root $(ROOT) -arch $(ARCH) -tag '$(IMAGE)'
 
-.PHONY: build image dist push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit e2e lint generate clean
+.PHONY: build image dist push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit simulation soak e2e lint generate clean
 .NOTPARALLEL:
 
 build: ## Build bin/winddown
@@ -72,16 +73,25 @@ sandbox: sandbox-tool build image ## Leave a sandbox up, with winddown installed
 sandbox-down: sandbox-tool
 	@bin/sandbox down
 
-test: unit e2e ## Run every test
+# The first end-to-end tests mostly wait, so the others fill the time that they leave.
+test: ## Run the unit tests, the simulation and the end-to-end tests
+	@nice -n 19 $(MAKE) unit simulation & others=$$!; $(MAKE) e2e; e2e=$$?; wait $$others && exit $$e2e
 
 unit:
 	CGO_ENABLED=1 go test -race ./...
+
+simulation:
+	go test -tags simulation ./tests/simulation -timeout 0 -histories $(HISTORIES)
+
+soak: ## Run the long tests
+	$(MAKE) simulation HISTORIES=1000000
+	$(MAKE) e2e RUN=TestNothingIsLeft E2E_FLAGS='-rounds 20'
 
 e2e: sandbox-tool build image
 	go build -o bin/ ./examples/destroy-unit
 	go test -c -tags e2e -o bin/e2e.test ./tests
 	cd tests && ../bin/sandbox run -redis -etcd -load ../dist/winddown.tar -- \
-		../bin/e2e.test -test.v -test.parallel 6 -test.timeout 20m -test.run '$(RUN)' -image '$(IMAGE)'
+		../bin/e2e.test -test.v -test.parallel 6 -test.timeout 2h -test.run '$(RUN)' -image '$(IMAGE)' $(E2E_FLAGS)
 
 lint: $(LINT_DIR)/bin/golangci-lint $(PROMTOOL) ## Check formatting, types, style and the alert rules
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }

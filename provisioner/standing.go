@@ -51,7 +51,8 @@ func (s *snapshot) standing() standing {
 }
 
 func (s *snapshot) scaleStanding() standing {
-	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return u.Status.Problem != "" && u.OnPinnedHooks() && !u.Finished() }) {
+	if units := s.unitsWhere(func(u *state.Unit) bool { return u.Status.Problem != "" && u.OnPinnedHooks() && !u.Finished() }); len(units) > 0 {
+		unit := units[0]
 		if refreshing(unit) {
 			return stalled("BadHooks", "%s", s.describeRefresh(unit))
 		}

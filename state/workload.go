@@ -56,10 +56,10 @@ type Port struct {
 
 // String writes "80/tcp", "8000-8009/udp" or "icmp".
 func (p Port) String() string {
-	switch {
-	case p.From == 0:
+	switch p.From {
+	case 0:
 		return p.Protocol
-	case p.From == p.To:
+	case p.To:
 		return fmt.Sprintf("%d/%s", p.From, p.Protocol)
 	default:
 		return fmt.Sprintf("%d-%d/%s", p.From, p.To, p.Protocol)

@@ -26,11 +26,10 @@ var (
 
 // The tests in this file change the installation, so they are not parallel.
 
-func winddown(t *testing.T, args ...string) rig.Result {
+func winddown(t *testing.T, args ...string) {
 	t.Helper()
 	result := rig.Run(context.WithoutCancel(t.Context()), "", cluster.CLI, args...)
 	rig.Must(t, rig.Expect(result.Code == 0, "winddown %q: %v", args, result))
-	return result
 }
 
 func awaitEmptyCluster(t *testing.T) {

@@ -45,7 +45,7 @@ func requireDocumentedMetrics(t *testing.T, db *rig.App) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 			found = append(found, match[1]+" "+match[2])
 		}
-		return slices.Sorted(slices.Values(found))
+		return slices.Compact(slices.Sorted(slices.Values(found)))
 	}
 	rig.Equal(t, "the metrics that are documented",
 		list("(?m)^[|] `(winddown_\\w+)` [|] (\\w+)", string(page)), list(`# TYPE (winddown_\w+) (\w+)`, scraped)...)

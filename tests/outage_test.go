@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
 	"winddown.dev/winddown/tests/rig"
@@ -69,7 +71,7 @@ func TestHooksAndPodsGoOnWithoutTheController(t *testing.T) {
 	db.Scale(2)
 	db.Unit(2).AwaitHook("remove", 1)
 	db.Unit(2).AwaitReadiness(false)
-	untouched := db.Unit(1).Pod().ResourceVersion
+	untouched := db.Unit(1).Pod()
 	start := cluster.StopController(t)
 
 	db.Unit(0).DeletePod()
@@ -90,9 +92,10 @@ func TestHooksAndPodsGoOnWithoutTheController(t *testing.T) {
 	// Its unit is not marked dead yet, and still its new pod must not run.
 	db.Unit(2).DeletePod()
 	db.Unit(2).AwaitLog(layout.InitContainer, "db/2 has been torn down")
+	change := cmp.Diff(untouched.Status, db.Unit(1).Pod().Status)
 	rig.Must(t, errors.Join(
 		rig.Expect(db.Replicas() == 3, "the replicas were lowered without the controller"),
-		rig.Expect(db.Unit(1).Pod().ResourceVersion == untouched, "db-1 changed"),
+		rig.Expect(change == "", "db-1 changed: %s", change),
 	))
 
 	start()

@@ -5,6 +5,7 @@ package tests
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -130,8 +131,7 @@ func TestCommandKeepsItsWordsItsGraceAndComesBack(t *testing.T) {
 		`echo "$POD|$POD_UID|workload|noted||||||$(printf '<%s>' "$@")" >>/test/journal
 		trap '[ -z "$PEBBLE" ] || sleep 7; echo "$POD|$POD_UID|workload|succeeded" >>/test/journal; exit 0' TERM`))
 	container := &db.Set.Spec.Template.Spec.Containers[0]
-	command := container.Command
-	container.Command, container.Args = nil, append(command, "sh", "two words", "[", `'"\`, "$(POD)", "", "launch")
+	container.Command, container.Args = nil, slices.Concat(container.Command, []string{"sh", "two words", "[", `'"\`, "$(POD)", "", "launch"})
 	db.CreateSet()
 	refused := db.Try("adopt", "db", "--hooks", db.HooksDir(), "--pebble", "db", "--yes")
 	rig.Must(t, rig.Contains(refused.String(), "exit code 1", `container "db" has no command`, "copy that entrypoint"))

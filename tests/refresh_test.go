@@ -19,11 +19,12 @@ func TestRefreshRollsThroughTheUnitsAndStopsAtAFailure(t *testing.T) {
 	dir := func(version string) string { db.Hooks["version"] = version; return db.HooksDir() }
 	refreshes := func(from int) (steps []string) {
 		for _, e := range db.Journal()[from:] {
-			if e.Event == rig.Noted && strings.HasSuffix(e.Hook, "-refresh") {
-				steps = append(steps, e.Pod+" "+e.Hook+" "+e.Text)
+			// A hook that fails is retried, any number of times.
+			if step := e.Pod + " " + e.Hook + " " + e.Text; e.Event == rig.Noted && strings.HasSuffix(e.Hook, "-refresh") && !slices.Contains(steps, step) {
+				steps = append(steps, step)
 			}
 		}
-		return slices.Compact(steps)
+		return steps
 	}
 	db.Winddown("adopt", "db", "--hooks", dir("one"), "--yes", "--wait")
 	rig.Must(t, rig.Contains(db.Try("refresh", "db", "--rollback").Stderr, "no other hooks to go back to"))

@@ -31,7 +31,7 @@ func runScript(ctx context.Context, t *testing.T, script string, tick func(*tran
 	keeper, _ := pebble.NewKeeper(pebble.Config{})
 	defer worker.Stop(keeper) //nolint:errcheck // Nor has a Keeper.
 	// A socket's path must be shorter than a test's own folder can be.
-	sockets, err := os.MkdirTemp("", "") //nolint:usetesting // As above.
+	sockets, err := os.MkdirTemp("", "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -101,7 +101,7 @@ func (p *Plan) Commit(ctx context.Context) (*state.Application, error) {
 // only when the last unit has. The Application must own none of them, or a
 // foreground deletion would take the pods before their teardown.
 func (p *Plan) create(ctx context.Context, options metav1.CreateOptions) (app *state.Application, err error) {
-	namespace, real := p.scope.Namespace, len(options.DryRun) == 0
+	namespace, stores := p.scope.Namespace, len(options.DryRun) == 0
 	core, rbac, sets := p.scope.Kube.CoreV1(), p.scope.Kube.RbacV1(), p.scope.Kube.AppsV1().StatefulSets(namespace)
 	set, err := sets.Create(ctx, p.statefulSet(), options)
 	if err != nil {
@@ -120,7 +120,7 @@ func (p *Plan) create(ctx context.Context, options metav1.CreateOptions) (app *s
 		creator(ctx, rbac.Roles(namespace).Create, p.role(owned), options),
 	}
 	// Only an administrator may bind a Role that does not exist yet.
-	if real {
+	if stores {
 		steps = append(steps, creator(ctx, rbac.RoleBindings(namespace).Create, p.binding(owned), options))
 	}
 	for _, step := range steps {
@@ -131,7 +131,7 @@ func (p *Plan) create(ctx context.Context, options metav1.CreateOptions) (app *s
 	if err == nil {
 		app, err = p.scope.Store.Applications(namespace).Create(ctx, p.app, options)
 	}
-	if err != nil && real {
+	if err != nil && stores {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
 		if undoErr := sets.Delete(ctx, set.Name, *metav1.NewPreconditionDeleteOptions(string(set.UID))); undoErr != nil {

@@ -11,8 +11,9 @@ const (
 )
 
 const (
-	// ImageAgent and ImagePebble are paths in winddown's image.
-	ImageAgent  = "/bin/winddown-agent"
+	// ImageAgent is a path in winddown's image.
+	ImageAgent = "/bin/winddown-agent"
+	// ImagePebble is another.
 	ImagePebble = "/bin/pebble"
 
 	// RunDir is an emptyDir that only winddown's containers mount.

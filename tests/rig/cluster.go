@@ -86,7 +86,7 @@ func Await(t testing.TB, check func() error) {
 		if time.Now().After(deadline) {
 			t.Fatalf("still after %v: %v", patience, err)
 		}
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(200 * time.Millisecond)
 	}
 }
 

@@ -17,8 +17,11 @@ import (
 //go:embed hook.sh
 var Hook string
 
-// Busybox is an image that the sandbox has, and OtherBusybox has the same programs.
-const Busybox, OtherBusybox = "local.test/busybox:debian", "local.test/pause:debian"
+// Two images that the sandbox has, with the same programs.
+const (
+	Busybox      = "local.test/busybox:debian"
+	OtherBusybox = "local.test/pause:debian"
+)
 
 // The sequences of hooks that a test's application runs.
 var (

@@ -36,6 +36,10 @@ func runNode(ctx context.Context, c cluster) error {
 			}
 			part := exec.Command(args[0], args[1:]...)
 			part.Stdout, part.Stderr = log, log
+			if args[0] == "kube-apiserver" || args[0] == "etcd" {
+				// A small machine is short of processor time before it is short of memory.
+				part.Env = append(os.Environ(), "GOGC=300")
+			}
 			if err := part.Start(); err != nil {
 				return err
 			}
