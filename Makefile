@@ -5,6 +5,7 @@ TARBALL := dist/winddown.tar
 # RUN picks end-to-end tests by name: make e2e RUN=TestAdopt
 RUN     ?= .
 HISTORIES ?= 2000
+SAMPLES ?= 30
 
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 PEBBLE         := github.com/canonical/pebble/cmd/pebble
@@ -20,7 +21,7 @@ BUILD := go build -ldflags '-s -w -X winddown.dev/winddown/internal/version.stam
 ROOT  := dist/root-$(ARCH)
 PACK  := go run ./internal/tools/image -root $(ROOT) -arch $(ARCH) -tag '$(IMAGE)'
 
-.PHONY: build image dist push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit simulation soak e2e lint generate clean
+.PHONY: build image dist push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit simulation soak bench e2e lint generate clean
 .NOTPARALLEL:
 
 build: ## Build bin/winddown
@@ -84,8 +85,12 @@ simulation:
 	go test -tags simulation ./tests/simulation -timeout 0 -histories $(HISTORIES)
 
 soak: ## Run the long tests
+	go test -tags simulation ./tests/simulation -timeout 0 -run Planted -plant
+	$(MAKE) e2e RUN='TestModel|Crashes|Chaos|TestNothingIsLeft' E2E_FLAGS='-soak -rounds 20'
 	$(MAKE) simulation HISTORIES=1000000
-	$(MAKE) e2e RUN=TestNothingIsLeft E2E_FLAGS='-rounds 20'
+
+bench: ## Measure the figures of docs/performance.md
+	$(MAKE) e2e RUN='$(if $(filter .,$(RUN)),TestMeasure,$(RUN))' E2E_FLAGS='-samples $(SAMPLES)'
 
 e2e: sandbox-tool build image
 	go build -o bin/ ./examples/destroy-unit

@@ -16,8 +16,15 @@ import (
 
 var (
 	image   = flag.String("image", "local.test/winddown:dev", "winddown's image, which the sandbox has loaded")
+	soak    = flag.Bool("soak", false, "also run the tests that take long")
 	cluster *rig.Cluster
 )
+
+func requireSoak(t *testing.T) {
+	if !*soak {
+		t.Skip(`"make soak" runs it`)
+	}
+}
 
 func TestMain(m *testing.M) {
 	flag.Parse()

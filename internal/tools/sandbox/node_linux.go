@@ -27,10 +27,10 @@ func runNode(ctx context.Context, c cluster) error {
 		return err
 	}
 
-	parts := map[int]string{}
+	parts := map[int][]string{}
 	start := func(commands ...[]string) error {
 		for _, args := range commands {
-			log, err := os.Create(c.path("log", args[0]))
+			log, err := os.OpenFile(c.path("log", args[0]), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 			if err != nil {
 				return err
 			}
@@ -43,7 +43,7 @@ func runNode(ctx context.Context, c cluster) error {
 			if err := part.Start(); err != nil {
 				return err
 			}
-			parts[part.Process.Pid] = args[0]
+			parts[part.Process.Pid] = args
 		}
 		return nil
 	}
@@ -51,7 +51,7 @@ func runNode(ctx context.Context, c cluster) error {
 		return err
 	}
 	for exec.CommandContext(ctx, "kubectl", "--kubeconfig=kubeconfig", "--cache-dir=kubecache", "get", "--raw=/readyz").Run() != nil {
-		if err := c.reap(parts, syscall.WNOHANG); err != nil {
+		if err := c.reap(parts, start, syscall.WNOHANG); err != nil {
 			return err
 		}
 		time.Sleep(200 * time.Millisecond)
@@ -60,19 +60,24 @@ func runNode(ctx context.Context, c cluster) error {
 		return err
 	}
 	for {
-		if err := c.reap(parts, 0); err != nil {
+		if err := c.reap(parts, start, 0); err != nil {
 			return err
 		}
 	}
 }
 
-// reap collects one dead child, and fails if it was a part of the cluster.
-func (c cluster) reap(parts map[int]string, options int) error {
-	pid, _ := syscall.Wait4(-1, nil, options, nil)
-	part, ok := parts[pid]
-	if !ok {
+// reap collects one dead child, and fails if it was a part of the cluster. A part that
+// has been killed, as tests of faults do, is started again.
+func (c cluster) reap(parts map[int][]string, start func(...[]string) error, options int) error {
+	var status syscall.WaitStatus
+	pid, _ := syscall.Wait4(-1, &status, options, nil)
+	args, ok := parts[pid]
+	if delete(parts, pid); !ok {
 		return nil
+	} else if status.Signal() == syscall.SIGKILL {
+		return start(args)
 	}
+	part := args[0]
 	log, _ := os.ReadFile(c.path("log", part))
 	lines := strings.Split(string(log), "\n")
 	return errors.Errorf("%s has stopped:\n%s", part, strings.Join(lines[max(0, len(lines)-10):], "\n"))

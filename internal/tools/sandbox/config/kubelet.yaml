@@ -20,6 +20,11 @@ evictionHard:
   nodefs.available: 0%
   nodefs.inodesFree: 0%
 
+# Tests kill containers, and should not wait minutes for them.
+featureGates:
+  KubeletCrashLoopBackOffMax: true
+crashLoopBackOff:
+  maxContainerRestartPeriod: 2s
 # Nothing outside the sandbox's network can reach the kubelet.
 authentication:
   anonymous:

@@ -1,0 +1,190 @@
+//go:build e2e
+
+package tests
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+// shrinkAndGrow goes 3 → 1 → 3, and returns all that should not depend on faults.
+func shrinkAndGrow(db *rig.App) (outcome []string) {
+	for _, scale := range []int{1, 3} {
+		db.Scale(scale)
+		db.AwaitScale(scale)
+	}
+	for o := range state.Ordinal(3) {
+		unit := db.Unit(o)
+		stored := unit.Stored()
+		// Hooks run at least once, and nothing restarts a workload.
+		outcome = append(outcome, fmt.Sprint(unit.Name, slices.Compact(unit.Journal().Hooks()), starts(unit), stored.Spec.Life, stored.Spec.Storage, stored.Leads(), stored.Status.Stage))
+	}
+	return append(outcome, db.Kubectl("", "get", "wddep", "--output=jsonpath={.items[*].record['ordinal', 'reason', 'teardownComplete', 'unfinished']}"))
+}
+
+var errCrashed = errors.New("the test has cut this provisioner off")
+
+// Each provisioner gets as far as one write. Every other one dies just before it, and the
+// rest just after, so one run has a crash on both sides of every write.
+func TestControllerCrashesAroundEveryWrite(t *testing.T) {
+	requireSoak(t)
+	clean, db := shrinkAndGrow(cluster.Start(t)), cluster.Start(t)
+	cluster.StopController(t)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	crashes := make(chan int, 1)
+	go func() {
+		n := 0
+		for ; ctx.Err() == nil; n++ {
+			var once sync.Once
+			crashed := make(chan struct{})
+			stop := db.Provision(*image, func(request *http.Request, server http.RoundTripper) (*http.Response, error) {
+				if request.Method == http.MethodGet {
+					return server.RoundTrip(request)
+				}
+				once.Do(func() {
+					defer close(crashed)
+					if n%2 == 0 {
+						return
+					}
+					if response, err := server.RoundTrip(request); err == nil {
+						response.Body.Close()
+					}
+				})
+				return nil, errCrashed
+			})
+			select {
+			case <-crashed:
+			case <-ctx.Done():
+			}
+			stop()
+		}
+		crashes <- n
+	}()
+	defer func() {
+		cancel()
+		t.Logf("%d crashes", <-crashes)
+	}()
+	rig.Equal(t, "the outcome", shrinkAndGrow(db), clean...)
+}
+
+// A webhook of the test's own sees each write of a Unit's status on its way.
+func TestAgentCrashesAroundEveryWrite(t *testing.T) {
+	requireSoak(t)
+	t.Parallel()
+	clean, db := shrinkAndGrow(cluster.Start(t)), cluster.Start(t)
+
+	var mu sync.Mutex
+	tries, crashes := map[string]int{}, 0
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		var unit state.Unit
+		if json.NewDecoder(r.Body).Decode(&review) != nil || json.Unmarshal(review.Request.Object.Raw, &unit) != nil {
+			return
+		}
+		status := unit.Status
+		write := fmt.Sprint(unit.UID, status.Stage, status.Finished, status.Hook != nil, status.Hooks != nil, status.TeardownComplete)
+		mu.Lock()
+		defer mu.Unlock()
+		tries[write]++
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: tries[write] > 1}
+		if agent := rig.AgentOf(status.Pod); agent != nil && tries[write] <= 2 {
+			// Frozen, it keeps its request open, and never reads the reply.
+			_ = agent.Signal(syscall.SIGSTOP)
+			time.AfterFunc(300*time.Millisecond, func() { _ = agent.Kill() })
+			crashes++
+		}
+		_ = json.NewEncoder(w).Encode(review)
+	}))
+	defer server.Close()
+	webhook := fmt.Sprintf(`{"apiVersion":"admissionregistration.k8s.io/v1","kind":"ValidatingWebhookConfiguration","metadata":{"name":%[1]q},"webhooks":[{
+		"name":"crash.test.example","admissionReviewVersions":["v1"],"sideEffects":"None","clientConfig":{"url":%q,"caBundle":%q},
+		"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":%[1]q}},
+		"rules":[{"apiGroups":["winddown.dev"],"apiVersions":["*"],"resources":["units/status"],"operations":["UPDATE"]}]}]}`,
+		db.Namespace, server.URL, base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	db.Kubectl(webhook, "create", "--filename=-")
+	defer db.Kubectl(webhook, "delete", "--filename=-")
+
+	rig.Equal(t, "the outcome", shrinkAndGrow(db), clean...)
+	mu.Lock()
+	defer mu.Unlock()
+	t.Logf("%d crashes, around %d writes", crashes, len(tries))
+	rig.Must(t, rig.Expect(crashes > len(tries), "the agents were hardly crashed"))
+}
+
+// A restarted controller is served what was read before each write of 2 → 1 → 2.
+func TestOldObjectsMarkAndDeleteNothing(t *testing.T) {
+	db := cluster.Start(t, rig.Replicas(2))
+	cluster.StopController(t)
+
+	type past map[string][]byte
+	var mu sync.Mutex
+	var pasts []past
+	latest := past{}
+	stop := db.Provision(*image, func(request *http.Request, server http.RoundTripper) (*http.Response, error) {
+		response, err := server.RoundTrip(request)
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil && request.Method == http.MethodGet {
+			latest[request.URL.String()+request.Header.Get("Accept")], err = httputil.DumpResponse(response, true)
+		} else if !strings.HasSuffix(request.URL.Path, "/status") {
+			pasts = append(pasts, maps.Clone(latest))
+		}
+		return response, err
+	})
+	for _, scale := range []int{1, 2} {
+		db.Scale(scale)
+		db.AwaitScale(scale)
+	}
+	stop()
+	present := func() string {
+		return db.Kubectl("", "get", "wdunit,pods,pvc,sts", "--output=jsonpath={.items[*].metadata['uid', 'generation', 'deletionTimestamp']}")
+	}
+	before, refused := present(), 0
+	for _, old := range pasts {
+		answered := make(chan int, 100)
+		stop := db.Provision(*image, func(request *http.Request, server http.RoundTripper) (*http.Response, error) {
+			if dump, ok := old[request.URL.String()+request.Header.Get("Accept")]; ok && request.Method == http.MethodGet {
+				return http.ReadResponse(bufio.NewReader(bytes.NewReader(dump)), request)
+			}
+			response, err := server.RoundTrip(request)
+			if err == nil && request.Method != http.MethodGet && len(answered) < cap(answered)/2 {
+				answered <- response.StatusCode
+			}
+			return response, err
+		})
+		select {
+		case code := <-answered:
+			if code >= http.StatusBadRequest {
+				refused++
+			}
+		case <-time.After(time.Second):
+		}
+		stop()
+	}
+	rig.Must(t, rig.Expect(refused > 0, "none of %d pasts led to a write", len(pasts)))
+	rig.Equal(t, "the objects", []string{present()}, before)
+	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, rig.Setup)
+	t.Logf("%d of %d pasts led to a write that was refused", refused, len(pasts))
+}

@@ -1,0 +1,181 @@
+//go:build e2e
+
+package tests
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+)
+
+// These report figures, and judge none.
+
+var samples = flag.Int("samples", 0, "measure each figure this many times")
+
+// series is one figure's samples.
+type series []time.Duration
+
+func (s series) quantile(q float64) time.Duration {
+	return slices.Sorted(slices.Values(s))[int(math.Ceil(q*float64(len(s))))-1]
+}
+
+func (s series) String() string {
+	return fmt.Sprintf("%v (p95 %v)", s.quantile(0.5).Round(100*time.Microsecond), s.quantile(0.95).Round(100*time.Microsecond))
+}
+
+func compare(t *testing.T, figure string, measured, baseline series, target float64) {
+	t.Helper()
+	t.Logf("%s: %v, against %v: %.1f×, for a target of %.1f×; %d samples",
+		figure, measured, baseline, float64(measured.quantile(0.5))/float64(baseline.quantile(0.5)), target, len(measured))
+}
+
+// when returns the time at which a watch first shows an event that matches.
+func when(t *testing.T, source func(context.Context, metav1.ListOptions) (watch.Interface, error), matches func(watch.Event) bool) func() time.Time {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	watcher, err := source(ctx, metav1.ListOptions{})
+	rig.Must(t, err)
+	at := make(chan time.Time, 1)
+	go func() {
+		defer cancel()
+		defer close(at)
+		for event := range watcher.ResultChan() {
+			if event.Type != watch.Error && matches(event) {
+				at <- time.Now()
+				return
+			}
+		}
+	}()
+	return func() time.Time {
+		seen, ok := <-at
+		rig.Must(t, rig.Expect(ok, "a watch ended before its event"))
+		return seen
+	}
+}
+
+// benched is a set with no storage, whose hooks do nothing. It is bare unless it is managed.
+func benched(t *testing.T, managed bool) (db *rig.App, scale func(n int), await func(n int)) {
+	options := []rig.Option{rig.Unwatched, rig.Replicas(1), func(a *rig.App) {
+		a.Hooks = map[string]string{"stop": "#!/bin/sh\n", "remove": "#!/bin/sh\n"}
+		pod := &a.Set.Spec.Template.Spec
+		a.Set.Spec.VolumeClaimTemplates, pod.Containers[0].VolumeMounts = nil, pod.Containers[0].VolumeMounts[:1]
+	}}
+	if managed {
+		db = cluster.Start(t, options...)
+		return db, func(n int) {
+			_, err := db.Store.Applications(db.Namespace).Merge(t.Context(), "db", fmt.Appendf(nil, `{"spec":{"scale":%d}}`, n))
+			rig.Must(t, err)
+		}, db.AwaitScale
+	}
+	db = cluster.Plain(t, options...)
+	return db, func(n int) { db.PatchSet(fmt.Sprintf(`{"spec":{"replicas":%d}}`, n)) }, func(n int) {
+		rig.Await(t, func() error {
+			status := db.StatefulSet().Status
+			return rig.Expect(int(status.Replicas) == n && int(status.ReadyReplicas) == n, "%d pods are ready", status.ReadyReplicas)
+		})
+	}
+}
+
+func podsGone(t *testing.T, db *rig.App, n int) func() time.Time {
+	return when(t, db.Kube.CoreV1().Pods(db.Namespace).Watch, func(e watch.Event) bool {
+		if e.Type == watch.Deleted {
+			n--
+		}
+		return n == 0
+	})
+}
+
+func requireSamples(t *testing.T) {
+	if *samples == 0 {
+		t.Skip(`"make bench" runs it`)
+	}
+}
+
+func TestMeasureOneUnitLeaving(t *testing.T) {
+	requireSamples(t)
+	var unrouted, gone [2]series
+	var overhead, write series
+	var take [2]func()
+	for i, managed := range []bool{false, true} {
+		db, scale, await := benched(t, managed)
+		db.Kubectl("", "create", "service", "clusterip", "db", "--tcp=80")
+		take[i] = func() {
+			scale(2)
+			await(2)
+			time.Sleep(1500 * time.Millisecond) // For the node to fall quiet, and the probe to be held open.
+			unroutedAt := when(t, db.Kube.DiscoveryV1().EndpointSlices(db.Namespace).Watch, func(e watch.Event) bool {
+				return !slices.ContainsFunc(e.Object.(*discoveryv1.EndpointSlice).Endpoints, func(e discoveryv1.Endpoint) bool { return e.TargetRef.Name == "db-1" && *e.Conditions.Ready })
+			})
+			loweredAt := when(t, db.Kube.AppsV1().StatefulSets(db.Namespace).Watch, func(e watch.Event) bool { return *e.Object.(*appsv1.StatefulSet).Spec.Replicas == 1 })
+			goneAt := podsGone(t, db, 1)
+			var hooks []state.Attempt
+			endedAt := func() time.Time { return time.Time{} }
+			if managed {
+				endedAt = when(t, db.Store.Units(db.Namespace).Watch, func(e watch.Event) bool {
+					hooks = e.Object.(*state.Unit).Status.History.Attempts
+					return e.Object.(*state.Unit).Status.TeardownComplete
+				})
+			}
+			began := time.Now()
+			scale(1)
+			unrouted[i], gone[i] = append(unrouted[i], unroutedAt().Sub(began)), append(gone[i], goneAt().Sub(began))
+			if endedAt(); managed {
+				overhead = append(overhead, hooks[0].StartedAt.Sub(began)+loweredAt().Sub(hooks[len(hooks)-1].EndedAt.Time))
+			}
+			await(1)
+
+			began = time.Now()
+			_, err := db.Kube.CoreV1().Services(db.Namespace).Patch(t.Context(), "db", types.MergePatchType,
+				fmt.Appendf(nil, `{"metadata":{"annotations":{"n":"%d"}}}`, len(write)), metav1.PatchOptions{})
+			rig.Must(t, err)
+			write = append(write, time.Since(began))
+		}
+	}
+	for range *samples {
+		take[0]()
+		take[1]()
+	}
+	compare(t, "request → out of the EndpointSlice", unrouted[1], unrouted[0], 3)
+	compare(t, "request → first hook, and last hook → replicas, in API writes", overhead, write, 30)
+	compare(t, "request → pod gone", gone[1], gone[0], 2.2)
+}
+
+func TestMeasureThirtyUnitsLeaving(t *testing.T) {
+	requireSamples(t)
+	var gone [2]series
+	for i, managed := range []bool{false, true} {
+		db, scale, await := benched(t, managed)
+		for range *samples {
+			scale(30)
+			await(30)
+			time.Sleep(3 * time.Second) // For the node to fall quiet.
+			goneAt, began := podsGone(t, db, 30), time.Now()
+			scale(0)
+			gone[i] = append(gone[i], goneAt().Sub(began))
+			await(0)
+		}
+	}
+	compare(t, "30 → 0", gone[1], gone[0], 2.5)
+}
+
+func TestMeasureTheAgentWhileAHookPrintsAGigabyte(t *testing.T) {
+	requireSamples(t)
+	db := cluster.Start(t, rig.Replicas(1), rig.With("print-action", `yes $(head -c 999 /dev/zero | tr '\0' x) | head -c 1000000000`))
+	idle := memory(t, db.Unit(0).AgentPID(), "VmRSS")
+	db.Kubectl("", "patch", "wdunit/db-0", "--type=merge", `--patch={"spec":{"actions":[{"id":"1","name":"print","at":"2026-01-01T00:00:00.000000Z"}]}}`)
+	db.Unit(0).AwaitEvent("print-action", rig.Succeeded, 1)
+	t.Logf("the agent: %.1f MiB idle, and at most %.1f MiB, for targets of 20 and 30", idle, memory(t, db.Unit(0).AgentPID(), "VmHWM"))
+}

@@ -1,0 +1,45 @@
+package rig
+
+import (
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/juju/worker/v3"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/rest"
+
+	"winddown.dev/winddown/provisioner"
+)
+
+// An Interceptor stands between a provisioner and the API server.
+type Interceptor func(request *http.Request, server http.RoundTripper) (*http.Response, error)
+
+type intercepted struct {
+	Interceptor
+	server http.RoundTripper
+}
+
+func (i intercepted) RoundTrip(request *http.Request) (*http.Response, error) {
+	if strings.Contains(request.URL.Path, "/events") || request.URL.Query().Has("watch") {
+		return i.server.RoundTrip(request)
+	}
+	return i.Interceptor(request, i.server)
+}
+
+// Provision runs the provisioner in this process, for this application's namespace, with
+// the controller's rights. The cluster's controller must be stopped. Watches and Events
+// are not intercepted.
+func (a *App) Provision(image string, intercept Interceptor) (stop func()) {
+	config := rest.CopyConfig(a.Config)
+	config.Impersonate.UserName = ControllerAccount
+	config.Wrap(func(server http.RoundTripper) http.RoundTripper { return intercepted{intercept, server} })
+	p, err := provisioner.New(provisioner.Config{
+		Cluster: config, AgentImage: image, Namespaces: []string{a.Namespace}, Registerer: prometheus.NewRegistry(), Log: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		a.t.Error(err)
+		return func() {}
+	}
+	return func() { _ = worker.Stop(p) } // Being cut off is its only failure.
+}

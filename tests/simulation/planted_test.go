@@ -1,0 +1,55 @@
+//go:build simulation
+
+package simulation
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var plant = flag.Bool("plant", false, "build winddown with each planted bug, and require that it is caught")
+
+var bugs = map[string]struct{ file, right, wrong string }{
+	"shrink before the units are dead":       {"provisioner/shrink.go", "return dead(u) && (batchIsDead", "return doomed(u) && (true || batchIsDead"},
+	"bury an unfinished teardown":            {"state/life.go", "return u.Status.TeardownComplete || u.Forced()", "return u.Status.Stage == StageTeardown || u.Forced()"},
+	"admit a dead unit":                      {"state/life.go", "if u.Finished() {\n\t\treturn errors.Errorf(\"%s has been", "if false {\n\t\treturn errors.Errorf(\"%s has been"},
+	"take an adopted unit for unstarted":     {"state/life.go", "return u.Spec.Adopted || u.Status.Admitted", "return u.Status.Admitted"},
+	"run install on adopted data":            {"state/life.go", `case status.Stage == "" && !u.Spec.Adopted:`, `case status.Stage == "":`},
+	"drop the check that a plan still holds": {"provisioner/snapshot.go", "\tif (app == nil) != (s.app == nil) ||", "\tif s.set != nil {\n\t\treturn true\n\t}\n\tif (app == nil) != (s.app == nil) ||"},
+	"tear down before the probe has failed":  {"uniter/resolver.go", "if s.refusedAt.IsZero() || s.unit", "if s.unit"},
+	"delete a forced unit's volume":          {"state/request.go", "if u.Forced() || !u.Started() {", "if false {"},
+	"elect a leader beside the last":         {"provisioner/leader.go", "\t\tdefault:\n\t\t\treturn nil\n", "\t\tcase alive(leader):\n\t\t\treturn nil\n"},
+	"leave dead pods to the StatefulSet":     {"provisioner/shrink.go", "} else if (isDead || isUnwanted) &&", "} else if (isDead && false || isUnwanted) &&"},
+}
+
+func TestEachPlantedBugIsCaught(t *testing.T) {
+	if !*plant {
+		t.Skip("it needs -plant")
+	}
+	for name, bug := range bugs {
+		t.Run(name, func(t *testing.T) {
+			file, _ := filepath.Abs("../../" + bug.file)
+			text, err := os.ReadFile(file)
+			if err != nil || strings.Count(string(text), bug.right) != 1 {
+				t.Fatalf("%s no longer has one %q: %v", bug.file, bug.right, err)
+			}
+			planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
+			replace, _ := json.Marshal(map[string]map[string]string{"Replace": {file: planted}})
+			if os.WriteFile(planted, []byte(strings.Replace(string(text), bug.right, bug.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
+				t.Fatal("cannot write the overlay")
+			}
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-tags=simulation", "-vet=off", "-overlay", overlay, ".", "-histories=5000").CombinedOutput()
+			caught := regexp.MustCompile(`with -seed \d+ .*guarantee \d+: .{0,100}`).Find(output)
+			if caught == nil {
+				t.Fatalf("it was not caught:\n%s", output)
+			}
+			t.Logf("%s", caught)
+		})
+	}
+}
