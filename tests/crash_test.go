@@ -11,10 +11,12 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,8 +32,16 @@ import (
 
 // shrinkAndGrow goes 3 → 1 → 3, and returns all that should not depend on faults.
 func shrinkAndGrow(db *rig.App) (outcome []string) {
-	for _, scale := range []int{1, 3} {
+	for scale, hooks := range [][]string{1: rig.Teardown, 3: rig.Setup} {
+		if hooks == nil {
+			continue
+		}
+		before := db.Unit(2).Journal()
 		db.Scale(scale)
+		// The kubelet takes seconds over each crash, so each hook has a wait of its own.
+		for _, hook := range hooks {
+			db.Unit(2).AwaitHook(hook, len(before.Of(hook, rig.Began))+1)
+		}
 		db.AwaitScale(scale)
 	}
 	for o := range state.Ordinal(3) {
@@ -45,7 +55,19 @@ func shrinkAndGrow(db *rig.App) (outcome []string) {
 
 var errCrashed = errors.New("the test has cut this provisioner off")
 
-// Each provisioner gets as far as one write. Every other one dies just before it, and the
+var timeOfRemoval = regexp.MustCompile(`"removedAt":"[^"]*"`)
+
+// identify is the same for a write that is repeated, as the first of an action's are.
+func identify(request *http.Request) string {
+	var text []byte
+	if request.GetBody != nil {
+		body, _ := request.GetBody()
+		text, _ = io.ReadAll(body)
+	}
+	return request.Method + request.URL.Path + string(timeOfRemoval.ReplaceAll(text, nil))
+}
+
+// Each provisioner gets as far as one new write. Every other one dies just before it, and the
 // rest just after, so one run has a crash on both sides of every write.
 func TestControllerCrashesAroundEveryWrite(t *testing.T) {
 	requireSoak(t)
@@ -55,12 +77,14 @@ func TestControllerCrashesAroundEveryWrite(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	crashes := make(chan int, 1)
 	go func() {
+		var made sync.Map
 		n := 0
 		for ; ctx.Err() == nil; n++ {
 			var once sync.Once
 			crashed := make(chan struct{})
 			stop := db.Provision(*image, func(request *http.Request, server http.RoundTripper) (*http.Response, error) {
-				if request.Method == http.MethodGet {
+				write := identify(request)
+				if _, repeated := made.Load(write); repeated || request.Method == http.MethodGet {
 					return server.RoundTrip(request)
 				}
 				once.Do(func() {
@@ -70,6 +94,7 @@ func TestControllerCrashesAroundEveryWrite(t *testing.T) {
 					}
 					if response, err := server.RoundTrip(request); err == nil {
 						response.Body.Close()
+						made.Store(write, true)
 					}
 				})
 				return nil, errCrashed
