@@ -1,6 +1,8 @@
 package provisioner
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/state"
@@ -11,7 +13,12 @@ import (
 // stuck teardown needs; unless no unit survives the batch, when the new units
 // would join a cluster that is being dissolved.
 func grow(s *snapshot) []action {
-	if len(s.unitsWhere(doomed)) > 0 && len(s.unitsWhere(s.survives)) == 0 {
+	leaving := s.unitsWhere(doomed)
+	// An OrderedReady set gives a dying unit no new pod until the gaps below it are filled.
+	stranded := slices.ContainsFunc(leaving, func(u *state.Unit) bool {
+		return dying(u) && s.pods[u.Spec.Ordinal] == nil && s.orderObstacle(u.Spec.Ordinal) != ""
+	})
+	if len(leaving) > 0 && len(s.unitsWhere(s.survives)) == 0 && !stranded {
 		return nil
 	}
 	var actions []action

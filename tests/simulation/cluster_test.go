@@ -155,11 +155,15 @@ func (c *cluster) editPod(o int, edit func(*corev1.Pod)) {
 	c.pods[o] = &pod
 }
 
-func (c *cluster) createPod(o int, set *appsv1.StatefulSet) {
+func (c *cluster) ensureClaim(o int) {
 	if c.claims[o] == nil {
 		c.claims[o] = &metav1.ObjectMeta{Name: state.Ordinal(o).ClaimName(name, "data")}
 		c.stamp(c.claims[o])
 	}
+}
+
+func (c *cluster) createPod(o int, set *appsv1.StatefulSet) {
+	c.ensureClaim(o)
 	c.pods[o] = &corev1.Pod{Spec: set.Spec.Template.Spec, ObjectMeta: metav1.ObjectMeta{
 		Name: state.Ordinal(o).PodName(name), Labels: map[string]string{appsv1.StatefulSetRevisionLabel: revisionOf(set)},
 	}}

@@ -89,6 +89,11 @@ func (k *setController) act(c *cluster) {
 			c.createPod(o, set)
 		}
 	}
+	for o, pod := range c.pods[:*set.Spec.Replicas] {
+		if pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil {
+			c.ensureClaim(o)
+		}
+	}
 	for _, o := range remove {
 		c.terminate(o)
 	}

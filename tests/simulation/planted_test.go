@@ -44,7 +44,7 @@ func TestEachPlantedBugIsCaught(t *testing.T) {
 			if os.WriteFile(planted, []byte(strings.Replace(string(text), bug.right, bug.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
 				t.Fatal("cannot write the overlay")
 			}
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-tags=simulation", "-vet=off", "-overlay", overlay, ".", "-histories=5000").CombinedOutput()
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-tags=simulation", "-vet=off", "-overlay", overlay, ".", "-run=EveryHistory", "-histories=5000").CombinedOutput()
 			caught := regexp.MustCompile(`with -seed \d+ .*guarantee \d+: .{0,100}`).Find(output)
 			if caught == nil {
 				t.Fatalf("it was not caught:\n%s", output)
