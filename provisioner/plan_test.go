@@ -257,3 +257,14 @@ func TestReleaseLetsInNoPodThatWaited(t *testing.T) {
 	w.set.Status.ObservedGeneration++
 	w.next("replicas 1")
 }
+
+func TestHalfDeadBatchDoesNotHoldItsNamespace(t *testing.T) {
+	w := managedSet(t, 2)
+	w.scaleTo(0)
+	w.next("db/1 dying", "db/0 dying")
+	w.finish(1)
+	w.next("db/1 dead")
+	w.app.DeletionTimestamp, w.set, w.pods, w.claims, w.role, w.binding = new(metav1.Now()), nil, nil, nil, nil, nil
+	w.next("remove db/1")
+	w.next("remove db/0", "delete ConfigMap hooks")
+}

@@ -38,6 +38,8 @@ func finishBatch(s *snapshot) []action {
 // batch, whose hooks may still talk to it, unless it was forced or never ran.
 func (s *snapshot) removable() func(*state.Unit) bool {
 	batchIsDead := len(s.unitsWhere(dying)) == 0 && (s.set != nil || s.deleted())
+	// With the set, its pods and the Application all going or gone, no hook will ever end.
+	batchIsDead = batchIsDead || s.set == nil && s.deleted() && len(s.pods) == 0
 	return func(u *state.Unit) bool {
 		return dead(u) && (batchIsDead && s.mourner(u) == nil || u.Forced() || !u.Started())
 	}
