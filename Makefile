@@ -75,8 +75,8 @@ sandbox-down: sandbox-tool
 	@bin/sandbox down
 
 # The first end-to-end tests mostly wait, so the others fill the time that they leave.
-test: ## Run the unit tests, the simulation and the end-to-end tests
-	@nice -n 19 $(MAKE) unit simulation & others=$$!; $(MAKE) e2e; e2e=$$?; wait $$others && exit $$e2e
+test: ## Run the unit tests, the simulation and the core of the end-to-end tests
+	@nice -n 19 $(MAKE) unit simulation & others=$$!; $(MAKE) e2e E2E_FLAGS=-test.short; e2e=$$?; wait $$others && exit $$e2e
 
 unit:
 	CGO_ENABLED=1 go test -race ./...
@@ -89,7 +89,7 @@ soak: ## Run the long tests
 	$(MAKE) e2e RUN='TestModel|Crashes|Chaos|TestNothingIsLeft' E2E_FLAGS='-soak -rounds 20'
 	$(MAKE) simulation HISTORIES=1000000
 
-bench: ## Measure the figures of docs/performance.md
+bench: ## Time scale-downs beside those of a bare StatefulSet
 	$(MAKE) e2e RUN='$(if $(filter .,$(RUN)),TestMeasure,$(RUN))' E2E_FLAGS='-samples $(SAMPLES)'
 
 e2e: sandbox-tool build image

@@ -14,6 +14,7 @@ import (
 )
 
 func TestAdoptAndShrinkAtOnce(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	byCommand := func(db *rig.App) {
 		db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes")
@@ -52,6 +53,7 @@ func TestAdoptAndShrinkAtOnce(t *testing.T) {
 }
 
 func TestAdoptAsksFirst(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(1))
 	answer := func(text string) string {
@@ -65,6 +67,7 @@ func TestAdoptAsksFirst(t *testing.T) {
 }
 
 func TestOnDeleteSetSaysWhichPodToDelete(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(2), func(a *rig.App) { a.Set.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType })
 	rig.Must(t, rig.Contains(db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes").Stderr, "warning: the update strategy is OnDelete"))
@@ -76,6 +79,7 @@ func TestOnDeleteSetSaysWhichPodToDelete(t *testing.T) {
 }
 
 func TestTemplateFollowsTheLendingContainer(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), rig.Script("remove", "note noted $FLAVOUR"))
 	units := db.UnitUIDs()

@@ -14,6 +14,7 @@ import (
 )
 
 func TestAdoptRefusesWhatCannotWork(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(0))
 	folder := func(files map[string]string) string {
@@ -41,6 +42,7 @@ func TestAdoptRefusesWhatCannotWork(t *testing.T) {
 }
 
 func TestHooksFromWindowsWork(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(1))
 	db.Hooks = map[string]string{"remove": "\ufeff" + strings.ReplaceAll(rig.Hook, "\n", "\r\n"), "sotp": rig.Hook}
@@ -52,6 +54,7 @@ func TestHooksFromWindowsWork(t *testing.T) {
 }
 
 func TestMisconfiguredApplicationChangesNothing(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(1), func(a *rig.App) {
 		a.Application.Spec.Scale, a.Application.Spec.Hooks.Container = new(int32(0)), "sql"
@@ -80,6 +83,7 @@ func TestMisconfiguredApplicationChangesNothing(t *testing.T) {
 }
 
 func TestMissingInterpreterStopsAScaleDownBeforeItBegins(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1))
 	db.Hooks["remove"] = "#!/usr/bin/env bash\necho bye\n"

@@ -75,6 +75,7 @@ func (l ledger) secretKeys() []string {
 }
 
 func TestCharmScalesAndFindsItsOldStorage(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := ledger{cluster.Prepare(t), t}
 	db.Hooks = nil // The audit has no journal to go by.

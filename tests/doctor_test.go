@@ -9,6 +9,7 @@ import (
 )
 
 func TestDoctorFindsWhatAdoptWarnsOf(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(1), func(a *rig.App) {
 		a.Set.Spec.ServiceName, a.Hooks = "db", map[string]string{"start": rig.Hook}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestNoRequestFailsDuringATeardown(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t,
 		rig.Script(rig.Workload, `echo "$POD" >/tmp/index.html; httpd -f -p 8080 -h /tmp & server=$!

@@ -81,6 +81,7 @@ func (c etcdClient) requireMembers(t *testing.T, want ...string) {
 }
 
 func TestEtcdShrinksAndGrowsUnderWrites(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Prepare(t)
 	db.Hooks = nil // The audit has no journal to go by.

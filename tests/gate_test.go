@@ -59,6 +59,7 @@ func TestDeadUnitsPodWaitsInInit(t *testing.T) {
 }
 
 func TestUnitThatNeverStartedGoesWithoutHooks(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Begin(t, rig.Replicas(2), func(a *rig.App) { a.Set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "where"} })
 	db.AwaitMessage("cannot run (Unschedulable)")
@@ -68,6 +69,7 @@ func TestUnitThatNeverStartedGoesWithoutHooks(t *testing.T) {
 }
 
 func TestReplicasLoweredPastTheGuardAreRestored(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(2))
 	unit := db.Unit(1).Stored().UID
@@ -81,6 +83,7 @@ func TestReplicasLoweredPastTheGuardAreRestored(t *testing.T) {
 }
 
 func TestGateThatCannotReachTheAPISaysSoAndWaits(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(0))
 	db.PatchSet(`{"spec":{"replicas":1}}`)

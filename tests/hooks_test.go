@@ -19,6 +19,7 @@ import (
 )
 
 func TestHookAddedWithTheScaleRuns(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, order := range []string{"hooks first", "scale first"} {
 		t.Run(order, func(t *testing.T) {
@@ -43,6 +44,7 @@ func TestHookAddedWithTheScaleRuns(t *testing.T) {
 }
 
 func TestTeardownKeepsItsRevision(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(2), rig.Hold("stop"), rig.Script("remove", `note noted "$(cat version)"`),
 		func(a *rig.App) { a.Hooks["version"] = "old" })
@@ -68,6 +70,7 @@ func TestTeardownKeepsItsRevision(t *testing.T) {
 }
 
 func TestDyingUnitCanBeGivenMendedHooks(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Hooks["remove"] = "#!/bin/sh\nexit 1\n" })
 	db.Winddown("remove-application", "db")
@@ -81,6 +84,7 @@ func TestDyingUnitCanBeGivenMendedHooks(t *testing.T) {
 }
 
 func TestDispatchGetsEveryHookAndItsEnvironment(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const dump = `{ env; echo "cwd=$(pwd) uid=$(id -u)"; } >"/test/$hook.env"`
 	db := cluster.Start(t, rig.Replicas(2), rig.Script("data-storage-detaching", dump), rig.Script("start", `[ $POD = db-1 ] || `+dump), func(a *rig.App) {
@@ -116,6 +120,7 @@ func TestDispatchGetsEveryHookAndItsEnvironment(t *testing.T) {
 }
 
 func TestHooksFromAPath(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) {
 		a.Application.Spec.Hooks = state.HooksSpec{Path: "/test/hooks"}
@@ -137,6 +142,7 @@ func TestHooksFromAPath(t *testing.T) {
 }
 
 func TestHookLeavesNoProcessBehind(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	// One child stays in the hook's group. Another leaves it, is orphaned, and ends.
 	db := cluster.Start(t, rig.Replicas(1), rig.Script("install", "sleep 1000 &\nsetsid sleep 1 &\nsleep 0.2"))
@@ -150,6 +156,7 @@ func TestHookLeavesNoProcessBehind(t *testing.T) {
 }
 
 func TestTeardownDoesNotWaitForABrokenStartUp(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Begin(t, rig.Replicas(1), rig.Script("install", "false"))
 	db.AwaitMessage(`hook "install" failed`)
@@ -159,6 +166,7 @@ func TestTeardownDoesNotWaitForABrokenStartUp(t *testing.T) {
 }
 
 func TestStraysNeverOverlapARerun(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	// Each attempt leaves a daemon. The first fails, and the second's agent is killed.
 	db := cluster.Start(t, rig.Replicas(1), rig.Script("remove", `note noted "$(pgrep -f 'slee[p] 777' | wc -l)"

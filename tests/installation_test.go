@@ -158,6 +158,7 @@ func lookAlikes(db *rig.App) []string {
 }
 
 func TestNothingIsLeftThoughTheControllerIsKilled(t *testing.T) {
+	skipIfShort(t)
 	db, random := cluster.Plain(t, rig.Replicas(1)), rand.New(rand.NewPCG(*seed, 0))
 	others, kills := lookAlikes(db), 0
 	for round := range *rounds {

@@ -108,6 +108,7 @@ func TestDeletingTheApplicationReleasesTheSet(t *testing.T) {
 }
 
 func TestReleaseLeavesThePresentSize(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Application.Spec.OnDelete = state.TeardownOnDelete })
 	db.PatchSet(`{"spec":{"replicas":2}}`)
@@ -121,6 +122,7 @@ func TestReleaseLeavesThePresentSize(t *testing.T) {
 }
 
 func TestTeardownThatLosesItsSetOrNamespaceIsReported(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	begin := func(t *testing.T) *rig.App {
 		t.Parallel()
@@ -181,6 +183,7 @@ func TestDriftIsRepaired(t *testing.T) {
 }
 
 func TestPodConfirmsThatItIsWantedAfterItsNodeRestarts(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Hold("db-1.remove"))
 	db.Scale(1)
@@ -195,6 +198,7 @@ func TestPodConfirmsThatItIsWantedAfterItsNodeRestarts(t *testing.T) {
 }
 
 func TestRegistryForgetsAndIgnoresLateWrites(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), func(a *rig.App) { a.Application.Spec.Departures.Keep = new(int32(1)) })
 	old := db.Unit(0).Stored()

@@ -70,6 +70,7 @@ func requireInOrder(t *testing.T, text string, fragments ...string) {
 }
 
 func TestDebugLogFollowsUnitsAndPods(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), rig.Script("start", `printf 'started in %s \033[31m\n' $POD_UID; echo careful >&2`), rig.Script("remove", "echo leaving"))
 	started := func(unit rig.Unit) string { return "started in " + string(unit.Pod().UID) + ` \x1b[31m` }

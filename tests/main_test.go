@@ -20,6 +20,14 @@ var (
 	cluster *rig.Cluster
 )
 
+// skipIfShort marks a test that "make test" leaves out. The whole suite takes a machine
+// of two cores too long for every change.
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip(`"make e2e" runs it`)
+	}
+}
+
 func requireSoak(t *testing.T) {
 	if !*soak {
 		t.Skip(`"make soak" runs it`)

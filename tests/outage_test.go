@@ -104,6 +104,7 @@ func TestHooksAndPodsGoOnWithoutTheController(t *testing.T) {
 }
 
 func TestConvergesWhateverComesFirst(t *testing.T) {
+	skipIfShort(t)
 	db := cluster.Prepare(t)
 	db.Application.Spec.Scale = nil
 	db.CreateHooks()

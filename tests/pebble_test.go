@@ -22,6 +22,7 @@ const serviceState = `note noted "$(pebble services db | awk 'NR == 2 { print $3
 func starts(unit rig.Unit) int { return len(unit.Journal().Of(rig.Workload, rig.Began)) }
 
 func TestResumedHookWaitsForPebble(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Prepare(t, rig.Replicas(1), rig.Pebble, rig.Hold("remove"), rig.Script("remove", serviceState), rig.With("db-pebble-ready", "true"))
 	// Pebble does not start while the container's command is missing.
@@ -84,6 +85,7 @@ func TestWorkloadThatHasLeftStaysDown(t *testing.T) {
 }
 
 func TestPebbleEventsUnderTwoUsersAndAReadOnlyRoot(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const check = `{checks: {up: {override: replace, period: 200ms, timeout: 150ms, threshold: 1, tcp: {port: 8080}}}}`
 	db := cluster.Start(t, rig.Replicas(1), rig.Pebble,
@@ -125,6 +127,7 @@ func TestPebbleEventsUnderTwoUsersAndAReadOnlyRoot(t *testing.T) {
 }
 
 func TestCommandKeepsItsWordsItsGraceAndComesBack(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	// Pebble's own patience is 5 s.
 	db := cluster.Prepare(t, rig.Replicas(1), rig.Script(rig.Workload,

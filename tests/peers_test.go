@@ -66,6 +66,7 @@ func TestPeersJoinChangeAndAreWaitedFor(t *testing.T) {
 }
 
 func TestAdoptedPeersAllHearOfADeparture(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Plain(t, rig.Replicas(2), rig.With("peers-relation-departed", `note noted $JUJU_DEPARTING_UNIT`))
 	db.Application.Spec.Scale, db.Application.Spec.Teardown.WaitForPeers = new(int32(1)), true

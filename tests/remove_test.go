@@ -22,6 +22,7 @@ import (
 )
 
 func TestUnitDestroyedTwiceAtOnceIsReplacedOnce(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Hold("remove"))
 	before, above := db.UnitUIDs(), db.Unit(2).Pod().UID
@@ -51,6 +52,7 @@ func TestUnitDestroyedTwiceAtOnceIsReplacedOnce(t *testing.T) {
 }
 
 func TestHooksCanTellWhyTheyLeave(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(5), rig.PreTeardown("true"))
 	db.Winddown("remove-unit", "db", "--num-units=3", "--wait")
@@ -71,6 +73,7 @@ func TestHooksCanTellWhyTheyLeave(t *testing.T) {
 }
 
 func TestRemoveApplicationOutlastsADeletedPod(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(2), rig.Hold("remove"), rig.Script("remove", "echo goodbye"))
 	removal := db.Background("remove-application", "db", "--destroy-storage", "--wait")
@@ -91,6 +94,7 @@ func TestRemoveApplicationOutlastsADeletedPod(t *testing.T) {
 }
 
 func TestWaitFailsIfTheUnitWillNotBeTornDown(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), rig.PreTeardown("false"))
 	for _, story := range []struct {
@@ -108,6 +112,7 @@ func TestWaitFailsIfTheUnitWillNotBeTornDown(t *testing.T) {
 }
 
 func TestUnitsNamedTogetherKnowOfEachOther(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t)
 	db.Winddown("remove-unit", "db/0", "db/1", "--wait")
@@ -118,6 +123,7 @@ func TestUnitsNamedTogetherKnowOfEachOther(t *testing.T) {
 }
 
 func TestForceEndsARemovalThatIsBlocked(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1))
 	db.Kubectl("", "delete", "configmap", "hooks")
@@ -132,6 +138,7 @@ func TestForceEndsARemovalThatIsBlocked(t *testing.T) {
 }
 
 func TestDryRunsAndRefusalsChangeNothing(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Ordered)
 	versions := func() map[string]string {

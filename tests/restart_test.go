@@ -16,6 +16,7 @@ import (
 )
 
 func TestInterruptedHookRunsAgain(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, interrupt := range map[string]func(rig.Unit){
 		"pod deleted":  rig.Unit.DeletePod,
@@ -73,6 +74,7 @@ func TestRestartIsNotADeparture(t *testing.T) {
 }
 
 func TestRefusedStatusWriteIsRetriedAndTheHookIsNot(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), rig.Hold("remove"))
 	db.Scale(0)
@@ -110,6 +112,7 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 }
 
 func TestOrderedStatusNamesThePodInTheWay(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(2), rig.Ordered, rig.ProbedWorkload, rig.Hold("remove"))
 	db.Scale(1)
@@ -123,6 +126,7 @@ func TestOrderedStatusNamesThePodInTheWay(t *testing.T) {
 }
 
 func TestDeletingAUnitObjectChangesNothing(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(2))
 	db.Kubectl("", "delete", "wdunit", "--all", "--wait=false")

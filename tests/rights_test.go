@@ -70,6 +70,7 @@ func TestShippedRolesGiveNoControlOfAStatefulSet(t *testing.T) {
 }
 
 func TestRestrictedPodWithNoTokenAndNoShell(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Prepare(t, rig.Replicas(1))
 	db.Kubectl("", "label", "namespace", db.Namespace, "pod-security.kubernetes.io/enforce=restricted")

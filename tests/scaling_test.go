@@ -99,6 +99,7 @@ func TestDirectScalingIsFollowed(t *testing.T) {
 }
 
 func TestAutoscalerSettlesDuringLongHooks(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(5), rig.Hold("remove"))
 	for _, scale := range []int32{3, 4, 2} {
@@ -115,6 +116,7 @@ func TestAutoscalerSettlesDuringLongHooks(t *testing.T) {
 }
 
 func TestHelmUpgradeRestartsEachPodOnce(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for apply, options := range map[string][]rig.Option{"--server-side=false": {rig.Follow}, "--server-side=true": {rig.Follow, rig.Pebble}} {
 		t.Run(apply, func(t *testing.T) {

@@ -83,6 +83,7 @@ func claims(db *rig.App) []string {
 }
 
 func TestStatusShowsWhyAHookLasts(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(2), rig.Script("remove", `until [ -e /test/script/room ]; do echo "no space on peers"; sleep 1; done`))
 	watch := db.Background("status", "--watch", "--format=json")
@@ -108,6 +109,7 @@ func TestStatusShowsWhyAHookLasts(t *testing.T) {
 }
 
 func TestForceGivesHooksTheirTimeAndNoMore(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), rig.PreTeardown("false"), rig.Script("remove", "echo half done; sleep 1000 & wait"))
 	db.Unit(0).Override()
@@ -162,6 +164,7 @@ func TestPreTeardownRefusesAndScalingBackCancels(t *testing.T) {
 }
 
 func TestPreTeardownDoesNotHoldAUnitThatNeverStarted(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Begin(t, rig.Replicas(2), rig.PreTeardown("false"),
 		func(a *rig.App) { a.Set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "where"} })

@@ -41,6 +41,7 @@ func TestTeardownOutlastsTheGracePeriod(t *testing.T) {
 }
 
 func TestOrderedSetShrinksFromTheTop(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, sick := range map[string]bool{"all ready": false, "db-0 unready": true} {
 		t.Run(name, func(t *testing.T) {
@@ -80,6 +81,7 @@ func TestBatchOfOneNeverOverlaps(t *testing.T) {
 }
 
 func TestGrowingDoesNotWaitForAStuckTeardown(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Script("remove", `case " $WINDDOWN_SURVIVORS " in *" db-3 "*) ;; *) echo "no room"; exit 1 ;; esac`))
 	db.Hold("db-2.remove")
@@ -101,6 +103,7 @@ func TestGrowingDoesNotWaitForAStuckTeardown(t *testing.T) {
 }
 
 func TestRaisingTheScaleSparesUnitsNotYetDying(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Batch(1), rig.Hold("remove"))
 	spared := db.Unit(1).Stored().UID
@@ -116,6 +119,7 @@ func TestRaisingTheScaleSparesUnitsNotYetDying(t *testing.T) {
 }
 
 func TestFailedHookIsRetriedAndShown(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(1), rig.Script("remove", `[ -e /test/mended ] || { printf 'no \033[2Jroom\n' >&2; exit 7; }`))
 	db.Scale(0)
@@ -136,6 +140,7 @@ func TestFailedHookIsRetriedAndShown(t *testing.T) {
 }
 
 func TestOrdinalsNeedNotStartAtZero(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, startingAt(5))
 	db.ScaleAndWait(1)

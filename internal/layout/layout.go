@@ -20,7 +20,8 @@ const (
 	RunDir = "/winddown/run"
 	// BinDir holds the init container's copies of the programs, and the hook tools.
 	BinDir = RunDir + "/" + BinSubPath
-	Agent  = BinDir + "/winddown-agent"
+	// Agent is the copy that runs beside the workload.
+	Agent = BinDir + "/winddown-agent"
 	// HooksDir holds a folder for each hook revision that the agent has loaded.
 	HooksDir = RunDir + "/hooks"
 	// SocketsDir holds the socket through which the running hook's tools work.
