@@ -79,7 +79,7 @@ test: ## Run the unit tests, the simulation and the core of the end-to-end tests
 	@nice -n 19 $(MAKE) unit simulation & others=$$!; $(MAKE) e2e E2E_FLAGS=-test.short; e2e=$$?; wait $$others && exit $$e2e
 
 unit:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race ./...
 
 simulation:
 	go test -tags simulation ./tests/simulation -timeout 0 -histories $(HISTORIES)
