@@ -9,6 +9,7 @@ import (
 )
 
 func TestRedisClusterShrinksWithoutLosingAKey(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	t.Cleanup(func() { kubectl("delete", "namespace", "winddown-demo", "--wait=false") })
 	defer cluster.Witness(t, "winddown-demo")()

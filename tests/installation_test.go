@@ -132,6 +132,7 @@ func TestInstallationFromHelmToNothing(t *testing.T) {
 }
 
 func TestSweepTakesWhatHasLostItsOwnerAndOnlyThat(t *testing.T) {
+	skipIfShort(t)
 	db := cluster.Start(t, rig.Replicas(2))
 	db.ScaleAndWait(1)
 	others := lookAlikes(db)

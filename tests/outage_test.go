@@ -20,6 +20,7 @@ import (
 // The tests in this file stop the controller, so they are not parallel.
 
 func TestScaleReversedInMidTeardown(t *testing.T) {
+	skipIfShort(t)
 	stories := []struct {
 		from, down, then state.Ordinal
 		db               *rig.App

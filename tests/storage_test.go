@@ -10,6 +10,7 @@ import (
 )
 
 func TestDeletePolicyGivesASuccessorAFreshVolume(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Hold("remove"),
 		rig.Script("install", `note noted "$WINDDOWN_STORAGE_REUSED $(ls /data)"; touch /data/used`),

@@ -64,6 +64,7 @@ func TestOrderedSetShrinksFromTheTop(t *testing.T) {
 }
 
 func TestBatchOfOneNeverOverlaps(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	db := cluster.Start(t, rig.Replicas(5), rig.Batch(1),
 		rig.Script("data-storage-detaching", "mkdir /test/leaving"), rig.Script("remove", "sleep 1 && rmdir /test/leaving"))
