@@ -18,6 +18,8 @@ const (
 	// sweepPeriod is how often every application is looked at, whether or not an
 	// event has called for it.
 	sweepPeriod = 10 * time.Minute
+	// gather makes one round of a burst of changes.
+	gather = time.Second
 	// ConfinedBinding names the RoleBinding that gives a confined controller its
 	// rights in each namespace that it serves.
 	ConfinedBinding = "winddown-provisioner"
@@ -49,20 +51,16 @@ func (j *janitor) run(ctx context.Context) {
 				j.api.log.Error(err.Error())
 			}
 		}
-		// The pause gathers a burst of changes into one round.
-		for _, due := range []<-chan time.Time{time.After(time.Second), nil} {
-			changed := j.caches.chores
-			if due != nil {
-				changed = nil
-			} else {
-				due = time.After(time.Until(wake))
-			}
-			select {
-			case <-ctx.Done():
-				return
-			case <-changed:
-			case <-due:
-			}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(gather):
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-j.caches.chores:
+		case <-time.After(time.Until(wake)):
 		}
 	}
 }
@@ -109,8 +107,11 @@ func expiredDepartures(departures []*metav1.PartialObjectMetadata, app *state.Ap
 // holdBinding keeps a confined controller's rights in a namespace that is being
 // deleted, until it has taken its finalizers off everything else there.
 func (j *janitor) holdBinding(ctx context.Context) error {
+	if j.namespace == metav1.NamespaceAll {
+		return nil
+	}
 	needed := len(j.caches.managed()) > 0
-	if j.namespace == metav1.NamespaceAll || j.holds != nil && *j.holds == needed {
+	if j.holds != nil && *j.holds == needed {
 		return nil
 	}
 	bindings := j.api.kube.RbacV1().RoleBindings(j.namespace)

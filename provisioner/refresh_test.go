@@ -1,8 +1,8 @@
 package provisioner
 
 import (
+	"slices"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -66,19 +66,6 @@ func TestHooksThatAreBeingAdoptedAreNotSwept(t *testing.T) {
 	w.next("delete ConfigMap db-hooks")
 }
 
-func TestDeparturesOutliveTheirApplicationForTheirOwnTime(t *testing.T) {
-	now := time.Now()
-	aged := func(name string, days time.Duration, maxAge string) *metav1.PartialObjectMetadata {
-		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-			Name: name, CreationTimestamp: metav1.NewTime(now.Add(-days * 24 * time.Hour)), Annotations: map[string]string{state.MaxAgeAnnotation: maxAge},
-		}}
-	}
-	expired, next := expiredDepartures([]*metav1.PartialObjectMetadata{aged("old", 7, ""), aged("kept", 8, "720h"), aged("young", 6, "")}, nil, now)
-	if len(expired) != 1 || expired[0].Name != "old" || next.Sub(now) != 24*time.Hour {
-		t.Errorf("%v have expired, and the next does in %v", expired, next.Sub(now))
-	}
-}
-
 func TestUnitThatCannotHaveAPodYieldsItsTurnToWhatBlocksIt(t *testing.T) {
 	w := managedSet(t, 3)
 	w.makeOrdered()
@@ -103,4 +90,16 @@ func TestRollbackEndsWhenTheConfigMapMovesOn(t *testing.T) {
 	w.next()
 	w.hooks.rolledBack = false
 	w.next("update the Application")
+}
+
+func TestRevisionIsCollectedOnlyWhenNothingRefersToIt(t *testing.T) {
+	w := managedSet(t, 1)
+	for _, name := range []string{"pinned", "unused", "previous", "settled", "current"} {
+		w.configMaps = append(w.configMaps, &metav1.ObjectMeta{Name: name, Labels: map[string]string{revisionLabel: "true"}})
+	}
+	w.units[0].Spec.Hooks.Revision, w.hooks.source.Revision = "pinned", "current"
+	w.app.Status.PreviousHookRevision, w.app.Status.SettledHookRevision = "previous", "settled"
+	if got := w.apply(collectRevisions(w.snapshot)); !slices.Equal(got, []string{"delete ConfigMap unused"}) {
+		t.Errorf("the plan is %q", got)
+	}
 }

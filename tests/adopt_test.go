@@ -92,22 +92,12 @@ func TestTemplateFollowsTheLendingContainer(t *testing.T) {
 	db.AwaitScale(1)
 	rig.Must(t, rig.Expect(maps.Equal(units, db.UnitUIDs()), "the unit was replaced"))
 	db.ScaleAndWait(0)
-	rig.Equal(t, "what the hook saw", []string{db.Journal().Of("remove", rig.Noted)[0].Text}, "mint")
-}
-
-func requireNothingLeft(t *testing.T, db *rig.App) {
-	t.Helper()
-	if left := db.Kubectl("", "get", "wdunit,configmaps,roles,rolebindings", "--selector", state.ApplicationLabel, "--output=name"); left != "" {
-		t.Errorf("winddown has left:\n%s", left)
-	}
-	if claims := db.Kubectl("", "get", "pvc", "--output=json"); rig.Contains(claims, "winddown.dev") == nil {
-		t.Errorf("winddown has left a mark on a claim:\n%s", claims)
-	}
+	rig.Equal(t, "what the hook saw", db.Journal().Notes("remove"), "mint")
 }
 
 func requireUntouched(t *testing.T, db *rig.App) {
 	t.Helper()
-	requireNothingLeft(t, db)
+	requireOnlyRecordsLeft(t, db)
 	if generation := db.StatefulSet().Generation; generation != 1 {
 		t.Errorf("the StatefulSet is at generation %d", generation)
 	}

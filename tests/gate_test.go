@@ -5,6 +5,7 @@ package tests
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -32,7 +33,7 @@ func TestPodsBeyondTheScaleWaitInInit(t *testing.T) {
 	db.Unit(3).RequireHooks(rig.Setup)
 	rig.Must(t, errors.Join(
 		rig.Expect(db.Unit(3).Pod().UID == waiting, "the pod that waited was not the one that started"),
-		rig.Expect(db.Unit(3).Journal().Of("install", rig.Noted)[0].Text == "false", "a volume that no unit had used was called reused"),
+		rig.Expect(slices.Equal(db.Unit(3).Journal().Notes("install"), []string{"false"}), "a volume that no unit had used was called reused"),
 		db.Unit(4).HeldInInit(),
 	))
 

@@ -59,8 +59,7 @@ func TestTeardownKeepsItsRevision(t *testing.T) {
 	db.AwaitScale(1)
 	db.ScaleAndWait(0)
 
-	seen := db.Journal().Of("remove", rig.Noted)
-	rig.Equal(t, "versions run", []string{seen[0].Text, seen[1].Text}, "old", "new")
+	rig.Equal(t, "versions run", db.Journal().Notes("remove"), "old", "new")
 
 	// It is kept for a rollback, until another has taken its place.
 	db.Kubectl("", "get", "configmap", old)
@@ -169,9 +168,12 @@ func TestStraysNeverOverlapARerun(t *testing.T) {
 	skipIfShort(t)
 	t.Parallel()
 	// Each attempt leaves a daemon. The first fails, and the second's agent is killed.
-	db := cluster.Start(t, rig.Replicas(1), rig.Script("remove", `note noted "$(pgrep -f 'slee[p] 777' | wc -l)"
+	db := cluster.Start(t, rig.Replicas(1), rig.Script("remove", `strays() { ps | grep -c 'slee[p] 777$' || :; }
+		before=$(strays)
 		setsid env -i sh -c 'sleep 777; :' &
-		case $WINDDOWN_ATTEMPT in 1) sleep 0.5; false ;; 2) sleep 0.5; kill -KILL $PPID; sleep 777 ;; esac`),
+		until [ "$(strays)" -gt "$before" ]; do sleep 0.1; done
+		note noted "$before"
+		case $WINDDOWN_ATTEMPT in 1) false ;; 2) kill -KILL $PPID; sleep 777 ;; esac`),
 		func(a *rig.App) { a.Set.Spec.Template.Spec.ShareProcessNamespace = new(true) })
 	db.ScaleAndWait(0)
 	rig.Equal(t, "strays that each attempt found", db.Journal().Notes("remove"), "0", "0", "0")

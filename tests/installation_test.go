@@ -4,7 +4,6 @@ package tests
 
 import (
 	"bytes"
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -25,12 +24,6 @@ var (
 )
 
 // The tests in this file change the installation, so they are not parallel.
-
-func winddown(t *testing.T, args ...string) {
-	t.Helper()
-	result := rig.Run(context.WithoutCancel(t.Context()), "", cluster.CLI, args...)
-	rig.Must(t, rig.Expect(result.Code == 0, "winddown %q: %v", args, result))
-}
 
 func awaitEmptyCluster(t *testing.T) {
 	t.Helper()
@@ -53,7 +46,7 @@ func retagged(t *testing.T) string {
 // It is one story, because each installation takes a while.
 func TestInstallationFromHelmToNothing(t *testing.T) {
 	awaitEmptyCluster(t)
-	t.Cleanup(func() { winddown(t, "install", "--image", *image, "--namespaces=") })
+	t.Cleanup(func() { mustRun(t, cluster.CLI, "install", "--image", *image, "--namespaces=") })
 	requireClean := func() {
 		t.Helper()
 		rig.Await(t, func() error {
@@ -61,13 +54,13 @@ func TestInstallationFromHelmToNothing(t *testing.T) {
 			return rig.Expect(len(left) == 0, "winddown has left %q", left)
 		})
 	}
-	winddown(t, "uninstall")
+	mustRun(t, cluster.CLI, "uninstall")
 
 	// The chart, confined to two namespaces.
 	db, doomed := cluster.Plain(t, rig.Unwatched, rig.Replicas(3), rig.Hold("remove")), cluster.Plain(t, rig.Unwatched, rig.Replicas(1))
 	template := db.StatefulSet().Spec.Template
 	chart := words("upgrade --install winddown ../deploy/chart --namespace=winddown-system --create-namespace --wait --set=namespaces={" + db.Namespace + "," + doomed.Namespace + "}")
-	helm(t, append(chart, "--set=image="+*image)...)
+	mustRun(t, "helm", append(chart, "--set=image="+*image)...)
 	rig.Must(t, rig.Contains(db.Try("install", "--image", *image).Stderr, "use helm"))
 	rig.Equal(t, "the controller may list other pods", words(kubectl("auth", "can-i", "list", "pods", "--as", rig.ControllerAccount).Stdout), "no")
 	db.Refused(`{"apiVersion":"winddown.dev/v1alpha1","kind":"Application","metadata":{"name":"db"}}`, words("create --namespace=default --filename=-"), "confined to other namespaces")
@@ -84,7 +77,7 @@ func TestInstallationFromHelmToNothing(t *testing.T) {
 	rig.Must(t, err)
 	rig.Must(t, os.WriteFile(definition, bytes.Replace(text, []byte("              adoptedPod:"), []byte("              future: {type: string}\n              adoptedPod:"), 1), 0o600))
 	next, generation := retagged(t), db.StatefulSet().Generation
-	helm(t, append(chart, "--set=image="+next)...)
+	mustRun(t, "helm", append(chart, "--set=image="+next)...)
 	db.Kubectl("", "patch", "wdunit/db-2", "--type=merge", `--patch={"spec":{"future":"kept"}}`)
 	rig.Await(t, func() error {
 		return rig.Expect(db.Stored().Status.ControllerImage == next, "the new controller does not lead")
@@ -108,26 +101,26 @@ func TestInstallationFromHelmToNothing(t *testing.T) {
 	db.Hold("remove")
 	db.Scale(1)
 	db.Unit(1).AwaitHook("remove", 1)
-	helm(t, "uninstall", "winddown", "--namespace=winddown-system")
+	mustRun(t, "helm", "uninstall", "winddown", "--namespace=winddown-system")
 	rig.Must(t, rig.Contains(db.Try("uninstall").String(), "exit code 1", db.Namespace+"/db", "--force"))
 	db.Release("remove")
-	winddown(t, "uninstall", "--force")
+	mustRun(t, cluster.CLI, "uninstall", "--force")
 	requireRestored(t, db, template, 1)
 	rig.Equal(t, "removed", removed(db), "db-1", "db-2")
 	kubectl("delete", "namespace", "winddown-system") // Helm made it.
 	requireClean()
 
 	// Deleting the definitions releases too.
-	winddown(t, "install", "--image", *image)
+	mustRun(t, cluster.CLI, "install", "--image", *image)
 	db.PatchSet(`{"spec":{"replicas":2}}`)
 	db.Unit(1).AwaitReadiness(true)
 	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
-	stop := keepsServing(t, db)
+	stop, before := keepsServing(t, db), db.Journal().Hooks()
 	db.Kubectl("", words("delete crd applications.winddown.dev units.winddown.dev departures.winddown.dev --timeout=3m")...)
 	stop()
 	requireRestored(t, db, template, 2)
-	rig.Equal(t, "removed", removed(db), "db-1", "db-2")
-	winddown(t, "uninstall")
+	rig.Equal(t, "hooks", db.Journal().Hooks(), before...)
+	mustRun(t, cluster.CLI, "uninstall")
 	requireClean()
 }
 
@@ -184,5 +177,6 @@ func TestNothingIsLeftThoughTheControllerIsKilled(t *testing.T) {
 	}
 	awaitNothingLeft(t, db, others...)
 	cluster.ScaleController(t, 2)
+	rig.Must(t, rig.Expect(kills > 0, "with this seed the controller was never killed"))
 	t.Logf("%d rounds, with %d kills", *rounds, kills)
 }

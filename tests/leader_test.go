@@ -51,3 +51,20 @@ func TestLeadershipMovesBeforeTheLeadersTeardown(t *testing.T) {
 	rig.Equal(t, "leaders", db.Journal().Of("leader-elected", rig.Succeeded).Pods(), "db-0", "db-1", "db-0")
 	rig.Equal(t, "failures", db.Journal().Where(func(e rig.Entry) bool { return e.Event == rig.Failed }).Pods())
 }
+
+func TestLeaderIsScaledAway(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	db := cluster.Start(t, rig.Replicas(2), rig.With("leader-elected", "true"), rig.Script("remove", `note noted "$(is-leader)"`))
+	// The lowest unit leads at first, and a scale-down reaches it last.
+	db.Winddown("remove-unit", "db/0", "--wait")
+	db.AwaitScale(2)
+	db.Hold("remove")
+	db.Scale(1)
+	db.Unit(1).AwaitHook("remove", 1)
+	db.Unit(0).AwaitEvent("leader-elected", rig.Succeeded, 2)
+	db.Release("remove")
+	db.AwaitScale(1)
+	rig.Equal(t, "leaders", db.Journal().Of("leader-elected", rig.Succeeded).Pods(), "db-0", "db-1", "db-0")
+	rig.Equal(t, "whether each led in remove", db.Journal().Notes("remove"), "False", "False")
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,8 @@ import (
 	"winddown.dev/winddown/tests/rig"
 )
 
+var eventOfOurs = regexp.MustCompile(`"(component|reportingComponent|reportingController)": "winddown"`)
+
 // leftovers lists every type of resource, and returns what bears a mark of winddown's.
 // It leaves out Kubernetes' own records: of old templates, and of what befell pods.
 func leftovers(t *testing.T, scope ...string) (left []string) {
@@ -35,7 +38,7 @@ func leftovers(t *testing.T, scope ...string) (left []string) {
 	for _, item := range all.Items {
 		var object metav1.PartialObjectMetadata
 		rig.Must(t, json.Unmarshal(item, &object))
-		record := object.Kind == "ControllerRevision" || object.Kind == "Event" && object.Labels[state.ApplicationLabel] == ""
+		record := object.Kind == "ControllerRevision" || object.Kind == "Event" && !eventOfOurs.Match(item)
 		text := strings.NewReplacer(rig.TestLabel, "", filepath.Base(cluster.Dir), "", "local.test/winddown", "", "winddown-demo", "").Replace(string(item))
 		if !record && strings.Contains(text, "winddown") {
 			left = append(left, object.Kind+"/"+object.Name)
@@ -52,7 +55,18 @@ func awaitNothingLeft(t *testing.T, db *rig.App, but ...string) {
 	})
 }
 
-// keepsServing fails the test if, until it is stopped, no pod is ever ready.
+// requireOnlyRecordsLeft allows the Departures and Events that a purge would take.
+func requireOnlyRecordsLeft(t *testing.T, db *rig.App) {
+	t.Helper()
+	if left := db.Kubectl("", "get", "wdunit,configmaps,roles,rolebindings", "--selector", state.ApplicationLabel, "--output=name"); left != "" {
+		t.Errorf("winddown has left:\n%s", left)
+	}
+	if claims := db.Kubectl("", "get", "pvc", "--output=json"); strings.Contains(claims, "winddown.dev") {
+		t.Errorf("winddown has left a mark on a claim:\n%s", claims)
+	}
+}
+
+// keepsServing fails the test if, at any moment until it is stopped, no pod is ready.
 func keepsServing(t *testing.T, db *rig.App) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	outage := make(chan bool, 1)
@@ -153,7 +167,7 @@ func TestDriftIsRepaired(t *testing.T) {
 	revision := "configmap/" + db.Stored().Status.HookRevision
 	parts := func() string {
 		return db.TryKubectl("", "get", "sts/db", "role/winddown-agent-db", "rolebinding/winddown-agent-db", revision,
-			"--output=jsonpath={.items[*]['spec.template', 'rules', 'subjects', 'data']}{.items[*].spec.template}{.items[*].metadata.deletionTimestamp}").Stdout
+			"--output=jsonpath={.items[*]['spec.template', 'rules', 'subjects', 'data']}{.items[*].spec.template}{.items[*].metadata.labels}{.items[*].metadata.deletionTimestamp}").Stdout
 	}
 	want := parts()
 	rig.Must(t, rig.Contains(want, layout.AgentContainer, "units/status", "ServiceAccount", "Stands for every hook"))
@@ -223,4 +237,38 @@ func TestRegistryForgetsAndIgnoresLateWrites(t *testing.T) {
 	departures(string(second))
 	db.Kubectl("", "patch", "wdapp/db", "--type=merge", `--patch={"spec":{"departures":{"maxAge":"3s"}}}`)
 	departures("")
+}
+
+func TestReplacedRevisionIsPutBack(t *testing.T) {
+	skipIfShort(t)
+	db := cluster.Start(t, rig.Replicas(1))
+	revision := "configmap/" + db.Stored().Status.HookRevision
+	forgery := strings.ReplaceAll(db.Kubectl("", "get", revision, "--output=json"), "Stands for every hook", "Forged")
+
+	// It is immutable, and a running controller would be the first to make a new one.
+	start := cluster.StopController(t)
+	db.Kubectl("", "patch", revision, "--type=merge", `--patch={"metadata":{"finalizers":null}}`)
+	db.Kubectl(forgery, "replace", "--force", "--filename=-")
+	rig.Must(t, rig.Contains(db.Kubectl("", "get", revision, "--output=json"), "Forged"))
+	db.Unit(0).DeletePod()
+	db.Unit(0).AwaitLog(layout.AgentContainer, "does not hold the hooks that were frozen")
+
+	start()
+	db.Unit(0).AwaitEvent("start", rig.Succeeded, 2)
+	rig.Must(t, rig.Contains(db.Kubectl("", "get", revision, "--output=json"), "Stands for every hook"))
+}
+
+func TestAllThatWinddownMakesNamesItsApplication(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	db := cluster.Plain(t, rig.Replicas(2))
+	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes")
+	db.ScaleAndWait(1)
+	db.AwaitSilence(time.Second)
+
+	// The Application is its user's manifest, whoever writes it. The rest were there before.
+	theirs := regexp.MustCompile(`^(Application/db|StatefulSet/db|Pod/db-0|PersistentVolumeClaim/data-db-1)$`)
+	made := slices.DeleteFunc(leftovers(t, "--namespace", db.Namespace), theirs.MatchString)
+	rig.Must(t, rig.Contains(fmt.Sprint(made), "Unit/db-0", "Departure/", "Event/", "ConfigMap/db-hooks-", "Role/", "RoleBinding/"))
+	rig.Equal(t, "what has both labels", leftovers(t, "--namespace", db.Namespace, "--selector", state.Labels("db").String()), made...)
 }

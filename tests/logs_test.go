@@ -32,7 +32,8 @@ func TestLogsOutliveThePod(t *testing.T) {
 
 	db.Scale(2)
 	db.Unit(2).AwaitEvent("remove", rig.Noted, 1)
-	t.Logf("the agent's peak resident set, after 20 MB of output, is %.1f MiB", memory(t, db.Unit(2).AgentPID(), "VmHWM"))
+	peak := memory(t, db.Unit(2).AgentPID(), "VmHWM")
+	rig.Must(t, rig.Expect(peak <= 30, "20 MB of output took the agent to %.1f MiB", peak))
 	db.Release("end")
 	db.AwaitScale(2)
 	cluster.StopController(t)()

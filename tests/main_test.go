@@ -51,8 +51,6 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func kubectl(args ...string) rig.Result { return rig.Run(context.Background(), "", "kubectl", args...) }
-
 // setUp first sees what the CLI says of a cluster without winddown, since no
 // test can afterwards.
 func setUp() (err error) {
@@ -71,6 +69,3 @@ func setUp() (err error) {
 	result := rig.Run(ctx, "", cluster.CLI, "install", "--image", *image)
 	return rig.Expect(result.Code == 0, "cannot install winddown: %v", result)
 }
-
-// hooks shortens a list of strings, which are mostly the names of hooks.
-func hooks(names ...string) []string { return names }

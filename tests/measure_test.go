@@ -25,21 +25,30 @@ import (
 
 var samples = flag.Int("samples", 0, "measure each figure this many times")
 
-// series is one figure's samples.
-type series []time.Duration
+// samplesOf holds one figure's.
+type samplesOf[T time.Duration | float64] []T
 
-func (s series) quantile(q float64) time.Duration {
+type series = samplesOf[time.Duration]
+
+func (s samplesOf[T]) quantile(q float64) T {
 	return slices.Sorted(slices.Values(s))[int(math.Ceil(q*float64(len(s))))-1]
 }
 
-func (s series) String() string {
-	return fmt.Sprintf("%v (p95 %v)", s.quantile(0.5).Round(100*time.Microsecond), s.quantile(0.95).Round(100*time.Microsecond))
+func compare[T time.Duration | float64](t *testing.T, figure string, measured, baseline samplesOf[T], target float64) {
+	t.Helper()
+	t.Logf("%s: %v (p95 %v) against %v (p95 %v), %.2f×, for a target of %v×; %d samples", figure,
+		measured.quantile(0.5), measured.quantile(0.95), baseline.quantile(0.5), baseline.quantile(0.95),
+		float64(measured.quantile(0.5))/float64(baseline.quantile(0.5)), target, len(measured))
 }
 
-func compare(t *testing.T, figure string, measured, baseline series, target float64) {
+func emptyHooks(a *rig.App) {
+	a.Hooks = map[string]string{"stop": "#!/bin/sh\n", "remove": "#!/bin/sh\n"}
+}
+
+func setScale(t *testing.T, db *rig.App, application string, n int) {
 	t.Helper()
-	t.Logf("%s: %v, against %v: %.1f×, for a target of %.1f×; %d samples",
-		figure, measured, baseline, float64(measured.quantile(0.5))/float64(baseline.quantile(0.5)), target, len(measured))
+	_, err := db.Store.Applications(db.Namespace).Merge(t.Context(), application, fmt.Appendf(nil, `{"spec":{"scale":%d}}`, n))
+	rig.Must(t, err)
 }
 
 // when returns the time at which a watch first shows an event that matches.
@@ -68,17 +77,13 @@ func when(t *testing.T, source func(context.Context, metav1.ListOptions) (watch.
 
 // benched is a set with no storage, whose hooks do nothing. It is bare unless it is managed.
 func benched(t *testing.T, managed bool) (db *rig.App, scale func(n int), await func(n int)) {
-	options := []rig.Option{rig.Unwatched, rig.Replicas(1), func(a *rig.App) {
-		a.Hooks = map[string]string{"stop": "#!/bin/sh\n", "remove": "#!/bin/sh\n"}
+	options := []rig.Option{rig.Unwatched, rig.Replicas(1), emptyHooks, func(a *rig.App) {
 		pod := &a.Set.Spec.Template.Spec
 		a.Set.Spec.VolumeClaimTemplates, pod.Containers[0].VolumeMounts = nil, pod.Containers[0].VolumeMounts[:1]
 	}}
 	if managed {
 		db = cluster.Start(t, options...)
-		return db, func(n int) {
-			_, err := db.Store.Applications(db.Namespace).Merge(t.Context(), "db", fmt.Appendf(nil, `{"spec":{"scale":%d}}`, n))
-			rig.Must(t, err)
-		}, db.AwaitScale
+		return db, func(n int) { setScale(t, db, "db", n) }, db.AwaitScale
 	}
 	db = cluster.Plain(t, options...)
 	return db, func(n int) { db.PatchSet(fmt.Sprintf(`{"spec":{"replicas":%d}}`, n)) }, func(n int) {
@@ -102,6 +107,17 @@ func requireSamples(t *testing.T) {
 	if *samples == 0 {
 		t.Skip(`"make bench" runs it`)
 	}
+	awaitNamespacesGone(t)
+}
+
+// awaitNamespacesGone keeps the end of one measurement out of the next.
+func awaitNamespacesGone(t *testing.T) {
+	t.Helper()
+	rig.Await(t, func() error {
+		left, err := cluster.Kube.CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{LabelSelector: rig.TestLabel})
+		rig.Must(t, err)
+		return rig.Expect(len(left.Items) == 0, "%d namespaces are left", len(left.Items))
+	})
 }
 
 func TestMeasureOneUnitLeaving(t *testing.T) {

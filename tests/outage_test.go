@@ -119,7 +119,7 @@ func TestConvergesWhateverComesFirst(t *testing.T) {
 	rig.Must(t, rig.Contains(db.Winddown("status").Stdout, "waiting for the winddown controller"))
 	start()
 	db.AwaitScale(1)
-	rig.Equal(t, "removed", slices.Sorted(slices.Values(db.Journal().Of("remove", rig.Succeeded).Pods())), "db-1", "db-2")
+	rig.Equal(t, "removed", removed(db), "db-1", "db-2")
 }
 
 func TestOtherControllerFinishesTheTeardown(t *testing.T) {

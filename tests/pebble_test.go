@@ -19,8 +19,6 @@ import (
 
 const serviceState = `note noted "$(pebble services db | awk 'NR == 2 { print $3 }')"`
 
-func starts(unit rig.Unit) int { return len(unit.Journal().Of(rig.Workload, rig.Began)) }
-
 func TestResumedHookWaitsForPebble(t *testing.T) {
 	skipIfShort(t)
 	t.Parallel()

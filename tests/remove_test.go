@@ -90,7 +90,7 @@ func TestRemoveApplicationOutlastsADeletedPod(t *testing.T) {
 		rig.Contains(db.Winddown("debug-log", "db", "--replay", "--no-tail").Stdout, "remove#1> goodbye", "remove#2> goodbye"),
 	))
 	rig.Equal(t, "claims", claims(db))
-	requireNothingLeft(t, db)
+	requireOnlyRecordsLeft(t, db)
 }
 
 func TestWaitFailsIfTheUnitWillNotBeTornDown(t *testing.T) {
@@ -119,7 +119,7 @@ func TestUnitsNamedTogetherKnowOfEachOther(t *testing.T) {
 	for _, entry := range db.Journal().Of("data-storage-detaching", rig.Began) {
 		rig.Equal(t, "what "+entry.Pod+" was told", hooks(entry.Survivors, entry.Departing), "db-2", "db-0 db-1")
 	}
-	rig.Equal(t, "removed", slices.Sorted(slices.Values(db.Journal().Of("remove", rig.Succeeded).Pods())), "db-0", "db-1")
+	rig.Equal(t, "removed", removed(db), "db-0", "db-1")
 }
 
 func TestForceEndsARemovalThatIsBlocked(t *testing.T) {
@@ -134,7 +134,7 @@ func TestForceEndsARemovalThatIsBlocked(t *testing.T) {
 	db.Unit(0).Override()
 	db.Winddown("remove-application", "db", "--force", "--no-wait", "--wait", "--timeout=3m")
 	rig.Equal(t, "claims", claims(db), "data-db-0")
-	requireNothingLeft(t, db)
+	requireOnlyRecordsLeft(t, db)
 }
 
 func TestDryRunsAndRefusalsChangeNothing(t *testing.T) {

@@ -3,25 +3,16 @@
 package tests
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	"winddown.dev/winddown/tests/rig"
 )
-
-func words(line string) []string { return strings.Fields(line) }
-
-func removed(db *rig.App) []string {
-	return slices.Sorted(slices.Values(db.Journal().Of("remove", rig.Succeeded).Pods()))
-}
 
 func TestDirectScalingIsRefused(t *testing.T) {
 	t.Parallel()
@@ -78,7 +69,7 @@ func TestDirectScalingIsFollowed(t *testing.T) {
 	edit(1, "scale sts/db --replicas=1 --dry-run=server")
 	edit(1, "apply --dry-run=server --filename=-")
 	db.Refused("", words(`patch sts/db --patch={"spec":{"replicas":1,"serviceName":"immutable"}}`), "Forbidden")
-	db.Refused("", words("scale sts/db --replicas=1 --resource-version=1"))
+	db.Refused("", words("scale sts/db --replicas=1 --resource-version=1"), "modified")
 	requireScale(4)
 
 	db.Hold("remove")
@@ -129,7 +120,7 @@ func TestHelmUpgradeRestartsEachPodOnce(t *testing.T) {
 					"templates/set.yaml": {Data: []byte(db.Manifest())},
 				}))
 				defer os.RemoveAll(filepath.Join(chart, "db"))
-				helm(t, "upgrade", "--install", "db", filepath.Join(chart, "db"), "--namespace", db.Namespace, apply)
+				mustRun(t, "helm", "upgrade", "--install", "db", filepath.Join(chart, "db"), "--namespace", db.Namespace, apply)
 			}
 			upgrade()
 			db.Unit(2).AwaitReadiness(true)
@@ -160,10 +151,4 @@ func TestHelmUpgradeRestartsEachPodOnce(t *testing.T) {
 			db.Unit(0).RequireHooks(rig.Restart, hooks("stop(restart)"), rig.Restart)
 		})
 	}
-}
-
-func helm(t *testing.T, args ...string) {
-	t.Helper()
-	result := rig.Run(context.WithoutCancel(t.Context()), "", "helm", args...)
-	rig.Must(t, rig.Expect(result.Code == 0, "helm %q: %v", args, result))
 }

@@ -22,7 +22,7 @@ func TestDeletePolicyGivesASuccessorAFreshVolume(t *testing.T) {
 	db.Unit(3).AwaitReadiness(true)
 	db.Release("remove")
 	db.AwaitScale(4)
-	rig.Equal(t, "what the successor found", []string{db.Unit(2).Journal().Of("install", rig.Noted)[1].Text}, "false ")
+	rig.Equal(t, "what the successor found", db.Unit(2).Journal().Notes("install")[1:], "false ")
 
 	db.ScaleAndWait(1)
 	rig.Equal(t, "claims", []string{db.Kubectl("", "get", "pvc", "--output=name")}, "persistentvolumeclaim/data-db-0\n")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -76,10 +75,6 @@ func TestEveryStuckTeardownHasAWayOut(t *testing.T) {
 		rig.Must(t, rig.Contains(db.Winddown("show-status-log", unit).Stdout, want...))
 	}
 	rig.Equal(t, "claims", claims(db), "data-db-0", "data-db-2", "data-db-3")
-}
-
-func claims(db *rig.App) []string {
-	return strings.Fields(db.Kubectl("", "get", "pvc", "--output=jsonpath={.items[*].metadata.name}"))
 }
 
 func TestStatusShowsWhyAHookLasts(t *testing.T) {

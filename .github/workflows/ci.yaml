@@ -21,6 +21,17 @@ jobs:
       # The sandbox needs root, and installs Kubernetes and Helm with the runner's conda.
       - run: sudo -E env "PATH=$PATH:$CONDA/bin" make lint test
 
+  e2e:
+    if: github.ref_type == 'tag'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: sudo -E env "PATH=$PATH:$CONDA/bin" make e2e
+
   dist:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

@@ -98,9 +98,9 @@ func (a *App) Scale(n int) {
 }
 
 // ScaleAndWait runs scale-application --wait.
-func (a *App) ScaleAndWait(n int) Result {
+func (a *App) ScaleAndWait(n int) {
 	a.t.Helper()
-	return a.Winddown("scale-application", Name, fmt.Sprint(n), "--wait", "--timeout", patience.String())
+	a.Winddown("scale-application", Name, fmt.Sprint(n), "--wait", "--timeout", patience.String())
 }
 
 // Status returns what "winddown status" says.

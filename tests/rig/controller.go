@@ -71,10 +71,7 @@ func (c *Cluster) LeaderProcess(t *testing.T) (process *os.Process) {
 		if err != nil {
 			return err
 		}
-		pid, err := firstProcess(pod, "controller")
-		if err == nil {
-			process, err = os.FindProcess(pid)
-		}
+		process, err = firstProcess(pod, "controller")
 		return err
 	})
 	return process

@@ -30,6 +30,10 @@ func podThatIs(ready corev1.ConditionStatus) change {
 	}}
 }
 
+func leader(name string) change {
+	return change{object: &state.Unit{ObjectMeta: metav1.ObjectMeta{Name: name, UID: "unit"}, Spec: state.UnitSpec{Life: state.Alive, LeaderTerm: 1}}}
+}
+
 func gone(c change) change {
 	c.deleted = true
 	return c
@@ -61,6 +65,7 @@ func TestAuditCatchesEachBreach(t *testing.T) {
 		"removed early":      {[]change{alive, gone(dying)}, good, "guarantee 3: db-0 was removed"},
 		"ready again":        {[]change{alive, unready, dying, ready}, good, "guarantee 4: pod db-0 turned ready"},
 		"hook before drain":  {[]change{alive, dying}, ran("200", Succeeded), "guarantee 4: the probe"},
+		"two leaders":        {[]change{leader("db-0"), leader("db-1")}, nil, "were both the leader"},
 		"ran without a unit": {[]change{unready}, good, "guarantee 5"},
 		"admitted when dead": {[]change{unitThatIs(state.Dead, state.UnitStatus{}), dead, unready}, good, "guarantee 5"},
 	} {

@@ -2,7 +2,6 @@ package rig
 
 import (
 	_ "embed"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -74,11 +73,6 @@ func Unwatched(a *App) { a.history.abandoned = true }
 
 // Follow makes an edit of the replicas the scale.
 func Follow(a *App) { a.Application.Spec.DirectScaling = state.FollowScaling }
-
-// DrainDelay sets the pause before the first teardown hook. The default is none.
-func DrainDelay(delay time.Duration) Option {
-	return func(a *App) { a.Application.Spec.Teardown.DrainDelay = &metav1.Duration{Duration: delay} }
-}
 
 // Batch sets how many units die together.
 func Batch(n int32) Option { return func(a *App) { a.Application.Spec.Teardown.Batch = n } }

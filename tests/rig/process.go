@@ -1,28 +1,54 @@
 package rig
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"winddown.dev/winddown/internal/layout"
 )
 
-// findProcess returns a process whose folder under /proc matches, or nil.
-func findProcess(matches func(dir string, commandLine string) bool) *os.Process {
+// findProcesses returns those whose folder under /proc matches.
+func findProcesses(matches func(dir, commandLine string) bool) (found []*os.Process) {
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
 		if commandLine, _ := os.ReadFile(dir + "/cmdline"); matches(dir, string(commandLine)) {
 			pid, _ := strconv.Atoi(filepath.Base(dir))
 			process, _ := os.FindProcess(pid) // On Linux it always succeeds.
-			return process
+			found = append(found, process)
 		}
 	}
-	return nil
+	return found
+}
+
+// findProcess returns the first of them, or nil.
+func findProcess(matches func(dir, commandLine string) bool) *os.Process {
+	return cmp.Or(findProcesses(matches)...)
+}
+
+// firstProcess returns PID 1 of the pod's container.
+func firstProcess(pod *corev1.Pod, name string) (*os.Process, error) {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil })
+	if i < 0 {
+		return nil, fmt.Errorf("container %s of %s is not running", name, pod.Name)
+	}
+	_, container, _ := strings.Cut(statuses[i].ContainerID, "://")
+	process := findProcess(func(dir, _ string) bool {
+		cgroup, _ := os.ReadFile(dir + "/cgroup")
+		status, _ := os.ReadFile(dir + "/status")
+		// The last number of NSpid is the process's ID in its own container.
+		return strings.Contains(string(cgroup), container) && strings.Contains(string(status), "\t1\nNSpgid")
+	})
+	return process, Expect(process != nil, "no process is PID 1 of container %s", container)
 }
 
 // AgentOf returns the gate or the agent that runs in the pod now, or nil.

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -193,40 +191,21 @@ func (u Unit) awaitGone(old *corev1.Pod) {
 func (u Unit) AgentPID() int { return u.PID(layout.AgentContainer) }
 
 // PID returns the ID on this machine of a container's first process.
-func (u Unit) PID(name string) (pid int) {
+func (u Unit) PID(container string) int { return u.process(container).Pid }
+
+func (u Unit) process(container string) (process *os.Process) {
 	u.app.t.Helper()
 	Await(u.app.t, func() (err error) {
-		pid, err = firstProcess(u.Pod(), name)
+		process, err = firstProcess(u.Pod(), container)
 		return err
 	})
-	return pid
-}
-
-func firstProcess(pod *corev1.Pod, name string) (int, error) {
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	i := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil })
-	if i < 0 {
-		return 0, fmt.Errorf("container %s of %s is not running", name, pod.Name)
-	}
-	_, container, _ := strings.Cut(statuses[i].ContainerID, "://")
-	processes, _ := filepath.Glob("/proc/[0-9]*")
-	for _, process := range processes {
-		cgroup, _ := os.ReadFile(process + "/cgroup")
-		status, _ := os.ReadFile(process + "/status")
-		// The last number of NSpid is the process's ID in its own container.
-		if strings.Contains(string(cgroup), container) && strings.Contains(string(status), "\t1\nNSpgid") {
-			return strconv.Atoi(filepath.Base(process))
-		}
-	}
-	return 0, fmt.Errorf("no process is PID 1 of container %s", container)
+	return process
 }
 
 // SignalAgent signals the agent alone, and leaves its pod.
 func (u Unit) SignalAgent(signal syscall.Signal) {
 	u.app.t.Helper()
-	agent, err := os.FindProcess(u.AgentPID())
-	Must(u.app.t, err)
-	Must(u.app.t, agent.Signal(signal))
+	Must(u.app.t, u.process(layout.AgentContainer).Signal(signal))
 }
 
 // LosePower kills every process of the pod, its sandbox included, as the restart of
@@ -235,12 +214,11 @@ func (u Unit) LosePower() {
 	u.app.t.Helper()
 	network, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", u.AgentPID()))
 	Must(u.app.t, err)
-	processes, _ := filepath.Glob("/proc/[0-9]*")
-	for _, process := range processes {
-		if own, _ := os.Readlink(process + "/ns/net"); own == network {
-			pid, _ := strconv.Atoi(filepath.Base(process))
-			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have gone with its parent.
-		}
+	for _, process := range findProcesses(func(dir, _ string) bool {
+		own, _ := os.Readlink(dir + "/ns/net")
+		return own == network
+	}) {
+		_ = process.Kill() // It may have gone with its parent.
 	}
 }
 
@@ -248,14 +226,12 @@ func (u Unit) LosePower() {
 // the next one runs.
 func (u Unit) RestartContainer(name string) {
 	u.app.t.Helper()
-	old := u.PID(name)
-	process, err := os.FindProcess(old)
-	Must(u.app.t, err)
+	process := u.process(name)
 	Must(u.app.t, process.Signal(syscall.SIGTERM))
 	Await(u.app.t, func() error {
 		return Expect(process.Signal(syscall.Signal(0)) != nil, "container %s has not ended", name)
 	})
-	u.PID(name)
+	u.process(name)
 }
 
 // Exec runs a command in one of the pod's containers, and returns its output.

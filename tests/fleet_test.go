@@ -1,0 +1,192 @@
+//go:build e2e
+
+package tests
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"winddown.dev/winddown/internal/informer"
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/standin"
+)
+
+const unitsEach = 10
+
+var largeFleet = flag.Int("applications", 200, "how many applications the larger fleet has")
+
+// fleet is many applications in one namespace, which is the worst case: the API server
+// filters each list, and tries the scaling guard, within a namespace.
+type fleet struct {
+	*rig.App
+	t       *testing.T
+	names   []string
+	apps    *informer.Cache[*state.Application]
+	changed informer.Signal
+}
+
+// newFleet has no units yet, and a controller that has only just started.
+func newFleet(t *testing.T, applications int) *fleet {
+	cluster.StopController(t)()
+	f := &fleet{App: cluster.Prepare(t, rig.Unwatched, rig.Replicas(0), emptyHooks), t: t, changed: informer.NewSignal()}
+	f.Set.Spec.Template.Spec.SchedulerName = standin.Scheduler
+	// A claim that names its volume waits for it in silence.
+	f.Set.Spec.VolumeClaimTemplates[0].Spec.VolumeName = "absent"
+	f.CreateHooks()
+	standin.Run(t, cluster, f.Namespace)
+	f.apps = informer.New(&state.Application{}, f.Store.Applications(f.Namespace), informer.Selector{}, f.changed.Raise)
+	informer.Start(t.Context(), f.apps)
+	for i := range applications {
+		f.names = append(f.names, fmt.Sprint("db", i))
+		f.add(f.names[i])
+	}
+	f.scale(0, f.names...)
+	return f
+}
+
+func (f *fleet) add(name string) {
+	f.Set.Name, f.Application.Name = name, name
+	f.Set.Spec.Selector.MatchLabels["app"] = name
+	f.CreateSet()
+	f.CreateApplication()
+}
+
+// scale returns how long it took until all of them were Ready at that scale.
+func (f *fleet) scale(n int, names ...string) time.Duration {
+	began := time.Now()
+	for _, name := range names {
+		setScale(f.t, f.App, name, n)
+	}
+	for _, name := range names {
+		f.await(name, func(app *state.Application) bool { return *app.Spec.Scale == int32(n) && app.Is(state.Ready) })
+	}
+	return time.Since(began)
+}
+
+func (f *fleet) await(name string, done func(*state.Application) bool) {
+	for app := f.apps.Get(f.Namespace, name); app == nil || !done(app); app = f.apps.Get(f.Namespace, name) {
+		select {
+		case <-f.changed:
+		case <-time.After(3 * time.Minute):
+			f.t.Fatalf("nothing happens any more, and %s is %+v", name, app)
+		}
+	}
+}
+
+// oneByOne takes an application at a time to nothing and back, while the rest idle.
+func (f *fleet) oneByOne() (down series) {
+	for i := range *samples {
+		name := f.names[i%len(f.names)]
+		down = append(down, f.scale(0, name))
+		f.scale(unitsEach, name)
+		time.Sleep(200 * time.Millisecond) // For the control plane to fall quiet.
+	}
+	return down
+}
+
+var dispatched = regexp.MustCompile(`apiserver_flowcontrol_dispatched_requests_total\{flow_schema="service-accounts".*\} (\S+)`)
+
+// requests counts those of every service account but Kubernetes' own: of the controller and the agents.
+func (f *fleet) requests() float64 {
+	metrics, err := f.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(f.t.Context())
+	rig.Must(f.t, err)
+	count, err := strconv.ParseFloat(string(dispatched.FindSubmatch(metrics)[1]), 64)
+	rig.Must(f.t, err)
+	return count
+}
+
+// cost is that of one unit.
+type cost struct {
+	time     time.Duration
+	requests float64
+}
+
+func (f *fleet) allAtOnce(scale int) cost {
+	before, units := f.requests(), len(f.names)*unitsEach
+	took := f.scale(scale, f.names...)
+	return cost{took / time.Duration(units), (f.requests() - before) / float64(units)}
+}
+
+func TestMeasureAFleet(t *testing.T) {
+	requireSamples(t)
+	var up, down [2]cost
+	var alone [2]series
+	for i, applications := range []int{20, *largeFleet} {
+		t.Run(fmt.Sprint(applications, " applications"), func(t *testing.T) {
+			f := newFleet(t, applications)
+			up[i], alone[i], down[i] = f.allAtOnce(unitsEach), f.oneByOne(), f.allAtOnce(0)
+			t.Logf("the controller's peak: %.0f MiB, for a target of 150", memory(t, cluster.LeaderProcess(t).Pid, "VmHWM"))
+		})
+		awaitNamespacesGone(t)
+	}
+	for figure, c := range map[string][2]cost{"all at once, 0 → 10": up, "all at once, 10 → 0": down} {
+		t.Logf("%s, for each unit: %v against %v, %.2f×; %.1f requests against %.1f, %.2f×; for targets of 1.3×", figure,
+			c[1].time, c[0].time, float64(c[1].time)/float64(c[0].time), c[1].requests, c[0].requests, c[1].requests/c[0].requests)
+	}
+	compare(t, "one application of the larger fleet, 10 → 0", alone[1], alone[0], 1.3)
+}
+
+func TestMeasureBesideAStuckApplication(t *testing.T) {
+	requireSamples(t)
+	f := newFleet(t, 5)
+	f.scale(unitsEach, f.names...)
+	free := f.oneByOne()
+
+	stuck := f.HooksConfigMap()
+	stuck.Name, stuck.Data = "stuck", maps.Clone(stuck.Data)
+	stuck.Data["remove"] = "#!/bin/sh\nwhile echo no room; do sleep 5; done\n"
+	_, err := f.Kube.CoreV1().ConfigMaps(f.Namespace).Create(t.Context(), stuck, metav1.CreateOptions{})
+	rig.Must(t, err)
+	f.Application.Spec.Hooks.ConfigMap = stuck.Name
+	f.add("stuck")
+	f.scale(unitsEach, "stuck")
+	setScale(t, f.App, "stuck", 0)
+	f.await("stuck", func(app *state.Application) bool { return rig.Contains(app.Message(), "no room") == nil })
+	compare(t, "10 → 0 beside ten stuck units", f.oneByOne(), free, 1)
+}
+
+func TestMeasureTheControllerAmongUnrelatedPods(t *testing.T) {
+	requireSamples(t)
+	f := newFleet(t, 20)
+	f.scale(unitsEach, f.names...)
+	// Each sample is of a new process, so that the pods are in its first lists.
+	resident := func() (mebibytes samplesOf[float64]) {
+		for range *samples {
+			cluster.KillController(t)
+			f.scale(unitsEach-1, f.names[0])
+			f.scale(unitsEach, f.names[0])
+			mebibytes = append(mebibytes, memory(t, cluster.LeaderProcess(t).Pid, "VmHWM"))
+		}
+		return mebibytes
+	}
+	without := resident()
+
+	other := cluster.Prepare(t, rig.Unwatched)
+	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "unrelated-"}, Spec: corev1.PodSpec{
+		SchedulerName: standin.Scheduler, Containers: []corev1.Container{{Name: "unrelated", Image: rig.Busybox}},
+	}}
+	rig.Await(t, func() error {
+		_, err := f.Kube.CoreV1().ServiceAccounts(other.Namespace).Get(t.Context(), "default", metav1.GetOptions{})
+		return err
+	})
+	var creates errgroup.Group
+	creates.SetLimit(8)
+	for range 5000 {
+		creates.Go(func() error {
+			_, err := f.Kube.CoreV1().Pods(other.Namespace).Create(t.Context(), pod.DeepCopy(), metav1.CreateOptions{})
+			return err
+		})
+	}
+	rig.Must(t, creates.Wait())
+	compare(t, "the controller's peak among 5,000 unrelated pods, in MiB", resident(), without, 1.1)
+}

@@ -1,0 +1,156 @@
+// Package standin takes the kubelet's place for pods that no node runs, so that one
+// machine can hold thousands of units. It runs each pod's gate, probe and uniter in this
+// process, under the pod's own token. Hooks are real processes, and there is no workload.
+package standin
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/juju/worker/v3"
+	"github.com/prometheus/client_golang/prometheus"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"winddown.dev/winddown/internal/informer"
+	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/internal/pebble"
+	"winddown.dev/winddown/internal/reaper"
+	"winddown.dev/winddown/lifeflag"
+	"winddown.dev/winddown/state"
+	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/uniter"
+)
+
+// Scheduler is the schedulerName for its pods. No scheduler has it.
+const Scheduler = "stand-in"
+
+type node struct {
+	*rig.Cluster
+	dir string
+	// shared is what all the uniters have in common.
+	shared uniter.Config
+}
+
+// Run runs the namespace's pods until the test ends. Meanwhile it collects every child
+// of this process, so the test can run no command.
+func Run(t *testing.T, cluster *rig.Cluster, namespace string) {
+	// A socket's path is too short for the test's own folder.
+	dir, err := os.MkdirTemp(cluster.Dir, "")
+	rig.Must(t, err)
+	log := slog.New(slog.DiscardHandler)
+	keeper, err := pebble.NewKeeper(pebble.Config{Log: log})
+	rig.Must(t, err)
+	n := node{cluster, dir, uniter.Config{
+		Reaper: reaper.New(), Pebble: keeper, Metrics: uniter.NewMetrics(prometheus.NewRegistry()), Log: log,
+		ToolsDir: dir, SocketsDir: dir, Environment: []string{"PATH=" + os.Getenv("PATH")},
+	}}
+
+	client, err := metadata.NewForConfig(cluster.Config)
+	rig.Must(t, err)
+	var running sync.WaitGroup
+	stops := map[types.UID]context.CancelFunc{}
+	source := client.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace)
+	pods := informer.New(&metav1.PartialObjectMetadata{}, source, informer.Selector{}, func(metav1.Object) {})
+	_, err = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(item any) {
+			pod := item.(metav1.Object)
+			ctx, stop := context.WithCancel(t.Context())
+			stops[pod.GetUID()] = stop
+			running.Go(func() {
+				if err := n.runPod(ctx, pod); err != nil && ctx.Err() == nil && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err) {
+					t.Errorf("cannot run pod %s: %v", pod.GetName(), err)
+				}
+			})
+		},
+		DeleteFunc: func(item any) {
+			if lost, ok := item.(cache.DeletedFinalStateUnknown); ok {
+				item = lost.Obj
+			}
+			stops[item.(metav1.Object).GetUID()]()
+		},
+	})
+	rig.Must(t, err)
+	running.Go(func() { pods.RunWithContext(t.Context()) })
+	t.Cleanup(func() {
+		running.Wait()
+		rig.Must(t, worker.Stop(keeper))
+		rig.Must(t, worker.Stop(n.shared.Reaper))
+	})
+}
+
+// runPod returns when the pod has gone.
+func (n node) runPod(ctx context.Context, pod metav1.Object) (err error) {
+	config := n.shared
+	config.Pod, config.HooksDir = pod.GetUID(), filepath.Join(n.dir, string(pod.GetUID()))
+	if config.Store, err = n.storeFor(ctx, pod); err != nil {
+		return err
+	}
+	units := config.Store.Units(pod.GetNamespace())
+	config.Watcher = lifeflag.NewWatcher(func(ctx context.Context, seen func(*state.Unit), failed func(error)) {
+		units.FollowOne(ctx, pod.GetName(), seen, failed)
+	})
+	defer config.Watcher.Kill()
+	if err := lifeflag.AwaitAdmission(ctx, config.Watcher, units, config.Pod, config.Log); err != nil {
+		return err
+	}
+	config.Probe = uniter.NewProbe(config.Watcher, config.Pod, config.Log)
+	defer config.Probe.Kill()
+	u, err := uniter.New(config, config.Watcher.Latest().Unit)
+	if err != nil {
+		return err
+	}
+	defer worker.Stop(u) //nolint:errcheck // It ends by itself when its unit is dead.
+	return n.probe(ctx, pod, config.Probe)
+}
+
+func (n node) storeFor(ctx context.Context, pod metav1.Object) (*state.Store, error) {
+	token, err := n.Kube.CoreV1().ServiceAccounts(pod.GetNamespace()).CreateToken(ctx, "default", &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{BoundObjectRef: &authenticationv1.BoundObjectReference{Kind: "Pod", APIVersion: "v1", Name: pod.GetName()}},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return nil, err
+	}
+	config := rest.AnonymousClientConfig(n.Config)
+	config.BearerToken = token.Status.Token
+	return state.NewStore(config)
+}
+
+// probe publishes that the pod is ready, and later that it is not.
+func (n node) probe(ctx context.Context, pod metav1.Object, probe http.Handler) error {
+	for wasReady := false; ctx.Err() == nil; {
+		answer := httptest.NewRecorder()
+		probe.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, http.MethodGet, layout.ProbePath, nil))
+		ready := answer.Flushed && answer.Code == http.StatusOK
+		if ready == wasReady {
+			if answer.Body.String() == "leaving\n" {
+				break
+			}
+			continue
+		}
+		condition := metav1.ConditionFalse
+		if wasReady = ready; ready {
+			condition = metav1.ConditionTrue
+		}
+		status := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":"Running","conditions":[{"type":"Ready","status":%q}],
+			"containerStatuses":[{"name":%q,"containerID":"none://","ready":%t}]}}`, pod.GetUID(), condition, layout.AgentContainer, ready)
+		if _, err := n.Kube.CoreV1().Pods(pod.GetNamespace()).Patch(ctx, pod.GetName(), types.MergePatchType, status, metav1.PatchOptions{}, "status"); err != nil {
+			return err
+		}
+	}
+	<-ctx.Done()
+	return nil
+}
