@@ -1,6 +1,10 @@
 package state
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
 
 // Activity says what the unit's agent last recorded that it was doing. It is
 // empty for an alive unit with nothing to do.
@@ -52,4 +56,41 @@ func (u *Unit) Activity() string {
 // OnPinnedHooks reports whether the agent has loaded the hooks that the unit pins.
 func (u *Unit) OnPinnedHooks() bool {
 	return u.Status.Hooks != nil && *u.Status.Hooks == u.Spec.Hooks
+}
+
+// CurrentHook returns the hook that is running, or else the one that the unit is
+// stuck on, or nil.
+func (u *Unit) CurrentHook() *HookRun {
+	hook, check := cmp.Or(u.Status.Reaction, u.Status.Hook), u.Status.Check
+	switch {
+	case u.Finished(), u.Spec.Released:
+		return nil
+	case u.Status.Action != nil:
+		return u.Status.Action
+	case hook != nil && hook.Error == "":
+		return hook
+	case check != nil && check.Hook != nil && u.Spec.Check != nil:
+		return check.Hook
+	case u.Spec.Life == Dying && u.Status.Stage != StageTeardown:
+		return nil // A failed start-up hook is dropped.
+	default:
+		return hook
+	}
+}
+
+// RemainingHooks returns the hooks that stand between the unit and its removal,
+// as far as its agent has said which it has.
+func (u *Unit) RemainingHooks() []Hook {
+	if u.Status.TeardownComplete {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(u.Status.DepartureHooks), func(hook Hook) bool {
+		if hook == PreTeardown {
+			return u.Spec.Life != Alive || u.Forced()
+		}
+		if endpoint, ok := hook.Relation(); ok {
+			return len(u.Status.Relations[endpoint].Members) == 0
+		}
+		return u.Status.Stage == StageTeardown && slices.Contains(u.Status.Finished, hook)
+	})
 }

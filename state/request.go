@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -156,41 +155,4 @@ func (u *Unit) PendingResolution() *Resolution {
 		return r
 	}
 	return nil
-}
-
-// CurrentHook returns the hook that is running, or else the one that the unit is
-// stuck on, or nil.
-func (u *Unit) CurrentHook() *HookRun {
-	hook, check := cmp.Or(u.Status.Reaction, u.Status.Hook), u.Status.Check
-	switch {
-	case u.Finished(), u.Spec.Released:
-		return nil
-	case u.Status.Action != nil:
-		return u.Status.Action
-	case hook != nil && hook.Error == "":
-		return hook
-	case check != nil && check.Hook != nil && u.Spec.Check != nil:
-		return check.Hook
-	case u.Spec.Life == Dying && u.Status.Stage != StageTeardown:
-		return nil // A failed start-up hook is dropped.
-	default:
-		return hook
-	}
-}
-
-// RemainingHooks returns the hooks that stand between the unit and its removal,
-// as far as its agent has said which it has.
-func (u *Unit) RemainingHooks() []Hook {
-	if u.Status.TeardownComplete {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(u.Status.DepartureHooks), func(hook Hook) bool {
-		if hook == PreTeardown {
-			return u.Spec.Life != Alive || u.Forced()
-		}
-		if endpoint, ok := hook.Relation(); ok {
-			return len(u.Status.Relations[endpoint].Members) == 0
-		}
-		return u.Status.Stage == StageTeardown && slices.Contains(u.Status.Finished, hook)
-	})
 }
