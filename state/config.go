@@ -11,9 +11,9 @@ import (
 	"github.com/juju/errors"
 )
 
-// MaxConfigSize is the most that an application's config may hold, as JSON with
+// maxConfigSize is the most that an application's config may hold, as JSON with
 // its defaults. Every Unit has a copy.
-const MaxConfigSize = 128 << 10
+const maxConfigSize = 128 << 10
 
 // Value is any JSON value, as it was written.
 //
@@ -139,8 +139,8 @@ func (s *ApplicationSpec) EffectiveConfig() (Config, error) {
 		return "", nil
 	}
 	encoded, err := json.Marshal(values)
-	if len(encoded) > MaxConfigSize {
-		return "", errors.Errorf("the config takes %d bytes, and the limit is %d KiB: mount large files from a ConfigMap", len(encoded), MaxConfigSize>>10)
+	if len(encoded) > maxConfigSize {
+		return "", errors.Errorf("the config takes %d bytes, and the limit is %d KiB: mount large files from a ConfigMap", len(encoded), maxConfigSize>>10)
 	}
 	return Config(encoded), err
 }

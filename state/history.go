@@ -184,7 +184,7 @@ func (h *History) fit(allowance Allowance) {
 	for len(h.Attempts) > allowance.Attempts {
 		drop(h.leastTelling(everyOne))
 	}
-	for h.EncodedSize() > allowance.Encoded {
+	for h.encodedSize() > allowance.Encoded {
 		newest := &h.Attempts[len(h.Attempts)-1]
 		if i := h.leastTelling(func(a *Attempt) bool { return len(a.Output) > 0 }); i >= 0 {
 			h.Attempts[i].CutOutput(0)
@@ -222,8 +222,8 @@ func (h *History) leastTelling(eligible func(*Attempt) bool) int {
 	return least
 }
 
-// EncodedSize returns the history's size as JSON.
-func (h *History) EncodedSize() int {
+// encodedSize returns the history's size as JSON.
+func (h *History) encodedSize() int {
 	encoded, _ := json.Marshal(h) // It has no field that can fail to encode.
 	return len(encoded)
 }

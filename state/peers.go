@@ -76,8 +76,7 @@ type Member struct {
 	Version string `json:"version,omitempty"`
 }
 
-// Has reports whether the peer is a member.
-func (r Relation) Has(peer Peer) bool {
+func (r Relation) has(peer Peer) bool {
 	return slices.ContainsFunc(r.Members, func(m Member) bool { return m.Peer == peer })
 }
 
@@ -91,7 +90,7 @@ func (u *Unit) Knows(peer Peer) bool {
 	if run := u.Status.Reaction; run != nil && run.Subject.Peer == peer {
 		return true
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Values(u.Status.Relations)), func(r Relation) bool { return r.Has(peer) })
+	return slices.ContainsFunc(slices.Collect(maps.Values(u.Status.Relations)), func(r Relation) bool { return r.has(peer) })
 }
 
 // WithAddress returns the bag as peers read it: with the keys that say where its
