@@ -43,7 +43,7 @@ type Handler struct {
 // New starts a Handler.
 func New(config Config) (*Handler, error) {
 	if config.Signals == nil || config.Unit == nil || config.Pod == "" {
-		return nil, errors.NotValidf("a signal handler without signals, a pod and a unit")
+		return nil, errors.NewNotValid(nil, "cannot start the signal handler: its Config needs Signals, Pod and Unit")
 	}
 	h := &Handler{}
 	h.tomb.Go(func() error {

@@ -1,8 +1,9 @@
 // Package state defines winddown's resources, the rules of a unit's life, and
 // every read and write of those resources.
 //
-// Every write is a compare-and-swap: it names the object that the writer saw,
-// and fails with a conflict if that object has since changed or been replaced.
+// [Collection.Swap], [Collection.SwapStatus] and [Collection.Delete] name the object
+// that the writer saw, and fail with a conflict if it has since changed or been
+// replaced. [Collection.Merge] is for a write that holds whatever else has changed.
 //
 // +groupName=winddown.dev
 // +versionName=v1alpha1

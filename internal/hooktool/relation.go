@@ -41,6 +41,9 @@ func (s *Session) relation(reference string) (string, error) {
 	if len(peers) == 0 && s.call.Unit.Spec.Charm == nil {
 		return "", errors.Errorf("relation not found: hooks get a peer relation by including a hook for it, such as %q", state.RelationChanged.Of(state.PlainPeers))
 	}
+	if reference == "" {
+		return "", errors.New("relation not found: this is not a relation hook, so give -r one that relation-ids prints")
+	}
 	return "", errors.Errorf("relation not found: give -r one that relation-ids prints, not %.100q", reference)
 }
 

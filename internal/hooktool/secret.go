@@ -193,8 +193,12 @@ func (s *Session) setGrant(r *request, allowed bool) error {
 	if err := s.parseAndOpen(r, 1, 1); err != nil {
 		return err
 	}
-	if _, err := s.relation(*reference); err != nil && (allowed || *reference != "") {
+	// The relation's own error says "not found", which a charm would take to be of the secret.
+	switch _, err := s.relation(*reference); {
+	case err != nil && *reference != "":
 		return errors.Errorf("%.100q is not a peer relation, and there are no relations between applications", *reference)
+	case err != nil && allowed:
+		return errors.New("a secret is granted over a peer relation: give --relation one that relation-ids prints")
 	}
 	return s.vault.Grant(vault.ParseID(r.Arg(0)), cmp.Or(*unit, s.call.Unit.Spec.Application), allowed)
 }

@@ -10,12 +10,13 @@ const (
 	CharmContainer = "charm"
 )
 
+// The programs, where they lie in winddown's image.
 const (
-	// ImageAgent is a path in winddown's image.
-	ImageAgent = "/bin/winddown-agent"
-	// ImagePebble is another.
+	ImageAgent  = "/bin/winddown-agent"
 	ImagePebble = "/bin/pebble"
+)
 
+const (
 	// RunDir is an emptyDir that only winddown's containers mount.
 	RunDir = "/winddown/run"
 	// BinDir holds the init container's copies of the programs, and the hook tools.

@@ -48,7 +48,7 @@ func NewKeeper(config Config) (*Keeper, error) {
 			c.client, err = client.New(&client.Config{Socket: c.folder.socket()})
 		}
 		if err != nil {
-			return nil, errors.Annotatef(err, "cannot reach container %q", name)
+			return nil, errors.Annotatef(err, "cannot use the folder that is shared with container %q", name)
 		}
 		k.containers = append(k.containers, c)
 	}
