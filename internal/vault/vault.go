@@ -141,14 +141,17 @@ func (v *Vault) Discard() {
 func (v *Vault) changes() map[string][]byte {
 	changes := map[string][]byte{}
 	for key, changed := range v.changed {
+		if !changed {
+			continue
+		}
 		kept := *v.shelves[key]
 		kept.Secrets, kept.Reading = maps.Clone(kept.Secrets), maps.Clone(kept.Reading)
 		maps.DeleteFunc(kept.Secrets, func(_ ID, s *secret) bool { return len(s.Revisions) == 0 })
 		maps.DeleteFunc(kept.Reading, func(id ID, _ bookmark) bool { _, _, err := v.readable(id); return err != nil })
-		if changed && len(kept.Secrets)+len(kept.Reading) == 0 {
+		if len(kept.Secrets)+len(kept.Reading) == 0 {
 			changes[key] = nil
-		} else if changed {
-			changes[key], _ = json.Marshal(kept) // It has no field that can fail to encode.
+		} else {
+			changes[key], _ = json.Marshal(kept) // Only an expiry could fail to encode, and apply has tried it.
 		}
 	}
 	return changes

@@ -148,6 +148,20 @@ func TestNewContentKeepsAnExpiryThatIsYetToCome(t *testing.T) {
 	s.requireEvents(leader, time.Hour, "secret-remove 1", "secret-expired 2")
 }
 
+func TestExpiryThatCannotBeStoredLosesNoSecret(t *testing.T) {
+	s := newStored(t)
+	var id ID
+	s.hook(leader, func(v *Vault) (err error) { id, err = v.Add(true, Edit{Content: content("1")}, noon); return err })
+	s.hook(leader, func(v *Vault) error {
+		never := time.Date(9999, 12, 31, 23, 59, 59, 0, time.FixedZone("", -5*60*60))
+		if _, err := v.Add(true, Edit{Content: content("2"), Expires: &never}, noon); err == nil {
+			t.Error("it was accepted")
+		}
+		return nil
+	})
+	s.hook(leader, func(v *Vault) error { _, err := v.Get(id, "", Peek); return err })
+}
+
 func TestFormat1StillOpens(t *testing.T) {
 	var secret corev1.Secret
 	text, err := os.ReadFile("../../state/testdata/format-1/secret.yaml")

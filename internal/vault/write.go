@@ -91,7 +91,11 @@ func (v *Vault) apply(key string, id ID, s secret, edit Edit, now time.Time) err
 		s.Revisions = append(s.Revisions, next)
 	}
 	if edit.Expires != nil {
-		s.latest().Expires = edit.Expires.UTC()
+		expires := edit.Expires.UTC()
+		if _, err := expires.MarshalJSON(); err != nil {
+			return errors.Errorf("a secret cannot expire in the year %d, in UTC: choose a time up to the year 9999", expires.Year())
+		}
+		s.latest().Expires = expires
 	}
 
 	secrets, wasChanged := v.shelves[key].Secrets, v.changed[key]
