@@ -76,7 +76,10 @@ func (r *request) parseProse(least, most int) error {
 // show prints a value in the format that was asked for. The smart one is for shell
 // scripts, and is Juju's: bare strings, a line for each item, True and False.
 func show[T any](r *request, value T) error {
-	encoded := encode(value)
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return errors.Annotate(err, "cannot print what is stored")
+	}
 	var text string
 	var lines []string
 	switch smart := r.format == "smart"; {
