@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -88,8 +89,16 @@ func NewOrdinals(ordinals ...Ordinal) Ordinals {
 	return Ordinals(cpuset.New(members...).String())
 }
 
-// List returns the members in ascending order. A malformed set has none.
+// maxOrdinals is more than any application has. A set that is written by hand can
+// name billions in a few characters, and listing them would exhaust the controller.
+const maxOrdinals = 10 * MaxScale
+
+// List returns the members in ascending order. A set that is malformed, or far
+// larger than an application can be, has none.
 func (s Ordinals) List() []Ordinal {
+	if !s.listable() {
+		return nil
+	}
 	set, err := cpuset.Parse(string(s))
 	if err != nil {
 		return nil
@@ -99,4 +108,17 @@ func (s Ordinals) List() []Ordinal {
 		ordinals = append(ordinals, Ordinal(o))
 	}
 	return ordinals
+}
+
+func (s Ordinals) listable() bool {
+	var size int64
+	for span := range strings.SplitSeq(string(s), ",") {
+		first, last, _ := strings.Cut(span, "-")
+		from, fromErr := strconv.ParseInt(first, 10, 32)
+		to, toErr := strconv.ParseInt(cmp.Or(last, first), 10, 32)
+		if size += to - from + 1; fromErr != nil || toErr != nil || to < from || size > maxOrdinals {
+			return false
+		}
+	}
+	return true
 }

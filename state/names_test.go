@@ -23,6 +23,14 @@ func TestOrdinalsAreWrittenAsRanges(t *testing.T) {
 	}
 }
 
+func TestOrdinalsTooManyToListHaveNoMembers(t *testing.T) {
+	for set, want := range map[Ordinals]int{"": 0, "0-9999": MaxScale, "2000000000-2000000001": 2, "0-2000000000": 0, "0-9999999999": 0, "4294967296": 0} {
+		if got := len(set.List()); got != want {
+			t.Errorf("%q has %d members, want %d", set, got, want)
+		}
+	}
+}
+
 func TestRevisionDependsOnNamesAndContents(t *testing.T) {
 	seen := map[string]bool{}
 	for _, files := range []HookFiles{{}, {"a": nil}, {"a": []byte("b")}, {"ab": nil}, {"a": nil, "b": nil}, {"a": []byte("b\x000\x00")}} {
