@@ -80,6 +80,18 @@ func TestCleanMendsTextAndSparesBinaries(t *testing.T) {
 	}
 }
 
+func FuzzCleaningAgainChangesNothing(f *testing.F) {
+	for _, text := range []string{"a\r\r\nb\r", "\ufeff\ufeffa\n", "\ufeff#!/bin/sh\r\r\n\xe9"} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		once := Clean(state.HookFiles{"lib.sh": content})
+		if twice := Clean(once); string(twice["lib.sh"]) != string(once["lib.sh"]) {
+			t.Errorf("%q became %q, and then %q", content, once, twice)
+		}
+	})
+}
+
 func TestReadDir(t *testing.T) {
 	for name, test := range map[string]struct {
 		files   map[string]string

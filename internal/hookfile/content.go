@@ -19,7 +19,8 @@ var (
 )
 
 // Clean returns the files as Linux needs them: text has no byte order mark, and
-// its lines end in LF. Binary files are left as they are.
+// its lines end in LF. Binary files are left as they are. Cleaning again changes
+// nothing, so the CLI and the provisioner agree on a revision's name.
 func Clean(files state.HookFiles) state.HookFiles {
 	cleaned := make(state.HookFiles, len(files))
 	for name, content := range files {
@@ -35,7 +36,12 @@ func cleanText(content []byte) []byte {
 	if bytes.IndexByte(content, 0) >= 0 {
 		return content
 	}
-	return bytes.ReplaceAll(bytes.TrimPrefix(content, byteOrderMark), []byte("\r\n"), []byte("\n"))
+	// A file that has been converted twice has two marks, or two CRs to a line.
+	lines := bytes.Split(bytes.TrimLeft(content, string(byteOrderMark)), []byte("\n"))
+	for i, line := range lines[:len(lines)-1] {
+		lines[i] = bytes.TrimRight(line, "\r")
+	}
+	return bytes.Join(lines, []byte("\n"))
 }
 
 // Interpreters returns the programs that a hook needs in order to start: none
