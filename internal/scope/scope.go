@@ -5,7 +5,6 @@ package scope
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/juju/errors"
@@ -39,11 +38,6 @@ func New(cluster *rest.Config, namespace string) (*Scope, error) {
 		return nil, errors.Annotate(err, "cannot make an API client")
 	}
 	return &Scope{Namespace: namespace, Store: store, Kube: kube}, nil
-}
-
-// Errorf returns an error of the kind, with exactly this text.
-func Errorf(kind errors.ConstError, format string, args ...any) error {
-	return errors.WithType(fmt.Errorf(format, args...), kind)
 }
 
 // CheckNamespace refuses what cannot be a namespace's name.
@@ -89,15 +83,6 @@ func Pointers[T any](items []T) []*T {
 	return pointers
 }
 
-// ExplainList is [Explain] for a list of one of winddown's kinds, which is not
-// found only if the kind is not.
-func ExplainList(err error) error {
-	if apierrors.IsNotFound(err) {
-		return Errorf(errors.NotProvisioned, `winddown is not installed in this cluster: run "winddown install --image IMAGE", or check --context`)
-	}
-	return Explain(err)
-}
-
 // Application returns the named Application.
 func (s *Scope) Application(ctx context.Context, name string) (*state.Application, error) {
 	if err := CheckName(name); err != nil {
@@ -123,21 +108,4 @@ func (s *Scope) Application(ctx context.Context, name string) (*state.Applicatio
 		hint = "it has " + strings.Join(names, ", ")
 	}
 	return nil, Errorf(errors.NotFound, "no such application in namespace %q (%s)", s.Namespace, hint)
-}
-
-// Explain gives an error from the Kubernetes API its kind and, where there is
-// one, the way out.
-func Explain(err error) error {
-	switch {
-	case apierrors.IsUnauthorized(err):
-		return Errorf(errors.Unauthorized, "the cluster does not accept your credentials: log in again (%v)", err)
-	case apierrors.IsForbidden(err):
-		return errors.WithType(err, errors.Forbidden)
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		return errors.WithType(err, errors.NotValid)
-	case errors.HasType[*url.Error](err) && !errors.Is(err, context.Canceled):
-		return errors.Annotate(err, "cannot reach the cluster (check --kubeconfig and --context)")
-	default:
-		return err
-	}
 }
