@@ -228,7 +228,7 @@ components:
         all: {type: boolean, description: "Instead of tags: every unit whose hook has failed."}
         retry: {type: boolean, default: true, description: "False skips the hook, even one that is still running."}
         dry-run: {type: boolean, description: "Say what would happen, and change nothing."}
-        expect: {type: array, description: "What a dry run returned. A unit that has moved on since is left alone.", items: {$ref: "#/components/schemas/Resolved"}}
+        expect: {type: array, description: "What a dry run returned. A unit that is not listed, or has moved on since, is left alone.", items: {$ref: "#/components/schemas/Resolved"}}
     ResolveUnitsResults:
       type: object
       required: [results]

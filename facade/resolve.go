@@ -2,6 +2,7 @@ package facade
 
 import (
 	"context"
+	"slices"
 
 	"github.com/juju/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +22,7 @@ type ResolveUnitsArgs struct {
 	// DryRun says what would happen, and changes nothing.
 	DryRun bool `json:"dry-run,omitempty"`
 	// Expect, if set, holds what a dry run returned. A unit is then resolved only
-	// if it is the same unit, and still on the same hook.
+	// if it is listed, is the same unit, and is still on the same hook.
 	Expect []Resolved `json:"expect,omitempty"`
 }
 
@@ -61,10 +62,11 @@ func (f *Facade) ResolveUnits(ctx context.Context, args ResolveUnitsArgs) (Resol
 			return ResolveUnitResult{Error: toError(err)}
 		}
 		var info *Resolved
+		own := args
 		err = scope.Patiently(func() (err error) {
-			if info, err = f.resolve(ctx, name, args); info != nil {
+			if info, err = f.resolve(ctx, name, own); info != nil {
 				// If the write conflicts, the next try must not pick a later hook.
-				args.Expect = append(args.Expect, *info)
+				own.Expect = []Resolved{*info}
 			}
 			return err
 		})
@@ -121,10 +123,12 @@ func resolvable(unit *state.Unit, skip bool, expected []Resolved) (*Resolved, er
 		return nil, scope.Errorf(errors.NotValid, "hook %q has not failed, and is still running: --no-retry would cut it short and skip it", hook.Name)
 	}
 	info := &Resolved{UnitTag: tagOf(unit), UID: string(unit.UID), Hook: hook.Name}
-	for _, was := range expected {
-		if was.UnitTag == info.UnitTag && was != *info {
-			return nil, scope.Errorf(errors.NotValid, "it has moved on from hook %q, and is left alone", was.Hook)
-		}
+	switch i := slices.IndexFunc(expected, func(was Resolved) bool { return was.UnitTag == info.UnitTag }); {
+	case i < 0 && len(expected) > 0:
+		return nil, scope.Errorf(errors.NotValid, "it is not listed in expect, and is left alone: make another dry run")
+	case i >= 0 && expected[i] != *info:
+		return nil, scope.Errorf(errors.NotValid, "it has moved on from hook %q, and is left alone", expected[i].Hook)
+	default:
+		return info, nil
 	}
-	return info, nil
 }
