@@ -32,7 +32,7 @@ type ClientConfig struct {
 }
 
 // Client calls the facade that the controller serves. Its methods are those of
-// [Facade]. It retries nothing, and is safe for concurrent use.
+// [Facade], but for WatchStatus. It retries nothing, and is safe for concurrent use.
 type Client struct {
 	base *url.URL
 	http *http.Client

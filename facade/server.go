@@ -1,6 +1,7 @@
 package facade
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -37,9 +38,11 @@ var openAPI []byte
 // HandlerConfig is what [NewHandler] needs.
 type HandlerConfig struct {
 	// Cluster's credentials are used only to review callers' tokens and rights.
-	Cluster    *rest.Config
+	Cluster *rest.Config
+	// Registerer, if set, gets the metrics.
 	Registerer prometheus.Registerer
-	Log        *slog.Logger
+	// Log gets a line for each authenticated call. If nil, it is [slog.Default].
+	Log *slog.Logger
 }
 
 type handler struct {
@@ -55,6 +58,7 @@ func NewHandler(config HandlerConfig) (http.Handler, error) {
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot make an API client")
 	}
+	config.Log = cmp.Or(config.Log, slog.Default())
 	h := &handler{config, kube, promauto.With(config.Registerer).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "winddown_facade_request_duration_seconds",
 		Help: "How long each request to the facade took, by its HTTP status.",
