@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,4 +21,16 @@ func TestMain(m *testing.M) {
 // The scripts run with an empty environment, and so with no cluster.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata"})
+}
+
+func TestCtrlCEndsAWaitForInput(t *testing.T) {
+	silent, keyboard := io.Pipe()
+	defer keyboard.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	var said strings.Builder
+	code := Main(ctx, []string{"config", "db", "--file", "-"}, Streams{In: silent, Out: io.Discard, Err: &said})
+	if code != 1 || !strings.Contains(said.String(), "nothing was changed") {
+		t.Errorf("it exited with %d, and said %q", code, said.String())
+	}
 }

@@ -57,7 +57,7 @@ beside plain hooks. With no options, any key is accepted, as a string.`,
 }
 
 func (o *configOptions) set(ctx context.Context, e *env, name string) (err error) {
-	if o.change.Values, err = e.readValues(name, o.files...); err != nil {
+	if o.change.Values, err = e.readValues(ctx, name, o.files...); err != nil {
 		return err
 	}
 	in, err := e.scope()

@@ -136,7 +136,7 @@ func (o *deployOptions) deploy(ctx context.Context, e *env) (*deployment.Plan, *
 		}
 	}
 	var err error
-	if change.Values, err = e.readValues(o.request.Name, files...); err != nil {
+	if change.Values, err = e.readValues(ctx, o.request.Name, files...); err != nil {
 		return nil, nil, err
 	}
 	plan, err := deployment.Check(o.request)

@@ -50,7 +50,7 @@ unless "winddown resolved UNIT --no-retry" cuts it short.`,
 }
 
 func (o *runOptions) run(ctx context.Context, e *env, unit string) (err error) {
-	if o.request.Params, err = e.readValues("", o.files...); err != nil {
+	if o.request.Params, err = e.readValues(ctx, "", o.files...); err != nil {
 		return err
 	}
 	if o.request.Unit, err = e.unitOrLeader(ctx, unit); err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"maps"
@@ -15,10 +16,10 @@ import (
 
 // readValues reads YAML files of keys and values; "-" is standard input. As in Juju,
 // a file may have them all under the application's name.
-func (e *env) readValues(application string, paths ...string) (map[string]state.Value, error) {
+func (e *env) readValues(ctx context.Context, application string, paths ...string) (map[string]state.Value, error) {
 	all := map[string]state.Value{}
 	for _, path := range paths {
-		values, err := e.readValuesFile(path)
+		values, err := e.readValuesFile(ctx, path)
 		if err != nil {
 			return nil, errors.Annotatef(err, "cannot read %q", path)
 		}
@@ -31,7 +32,7 @@ func (e *env) readValues(application string, paths ...string) (map[string]state.
 	return all, nil
 }
 
-func (e *env) readValuesFile(path string) (values map[string]state.Value, err error) {
+func (e *env) readValuesFile(ctx context.Context, path string) (values map[string]state.Value, err error) {
 	const limit = 1 << 20
 	source := e.In
 	if path != "-" {
@@ -42,7 +43,7 @@ func (e *env) readValuesFile(path string) (values map[string]state.Value, err er
 		defer file.Close()
 		source = file
 	}
-	text, err := io.ReadAll(io.LimitReader(source, limit+1))
+	text, err := interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(source, limit+1)) })
 	if err != nil {
 		return nil, err
 	} else if len(text) > limit {
