@@ -140,6 +140,18 @@ func TestPipedProgress(t *testing.T) {
 	requireGolden(t, "testdata/golden/wait.txt", out.String())
 }
 
+func TestReleasedUnitIsNotCalledRemoved(t *testing.T) {
+	var out strings.Builder
+	log := newProgressLog(&env{Streams: Streams{Err: &out}}, func() time.Time { return noon })
+	unit := ready(0)
+	unit.Released = true
+	log.show(statusOf("releasing", unit))
+	log.show(facade.Status{})
+	if !strings.HasSuffix(out.String(), "db/0  released\n") {
+		t.Errorf("it said %q", out.String())
+	}
+}
+
 func TestReferenceIsCurrent(t *testing.T) {
 	var page strings.Builder
 	page.WriteString(referencePreface)

@@ -27,7 +27,11 @@ func (p *progressLog) show(status facade.Status) {
 	for _, name := range slices.Sorted(maps.Keys(p.shown)) {
 		was, now := p.shown[name].Units, status.Applications[name].Units
 		for _, unit := range unitNames(was) {
-			if now[unit].UID != was[unit].UID {
+			switch {
+			case now[unit].UID == was[unit].UID:
+			case was[unit].Released && was[unit].Life == state.Alive:
+				p.line("%s  released", unit)
+			default:
 				p.line("%s  removed", unit)
 			}
 		}

@@ -79,10 +79,14 @@ func (o *refreshOptions) run(ctx context.Context, e *env, name string) (goal, er
 			return nil, err
 		}
 	}
-	if app.DeletionTimestamp != nil {
+	switch {
+	case app.BeingRemoved():
 		return removalGoal{application: name}, nil
+	case app.DeletionTimestamp != nil:
+		return releaseGoal{removalGoal{application: name}}, nil
+	default:
+		return scaleGoal{application: name, generation: app.Generation, ready: true, revision: plan.Revision}, nil
 	}
-	return scaleGoal{application: name, generation: app.Generation, ready: true, revision: plan.Revision}, nil
 }
 
 func (o *refreshOptions) prepare(ctx context.Context, e *env, name string) (plan *adoption.Plan, err error) {
