@@ -35,6 +35,9 @@ Installing a newer image restarts no workload: see "winddown upgrade-agent".`,
 			if err := o.values.Check(); err != nil {
 				return usageError(cmd, "%v", err)
 			}
+			if err := checkTimeout(cmd, o.timeout); err != nil {
+				return err
+			}
 			if o.dryRun {
 				return o.print(e)
 			}
@@ -76,7 +79,7 @@ func (o *installOptions) run(ctx context.Context, e *env, keepConfinement bool) 
 		return err
 	}
 	e.say("waiting for the controller to start")
-	ctx, cancel := context.WithTimeout(ctx, o.timeout)
+	ctx, cancel := within(ctx, o.timeout)
 	defer cancel()
 	if err := installer.Await(ctx, o.values.Image); err != nil {
 		return err

@@ -36,8 +36,8 @@ unless "winddown resolved UNIT --no-retry" cuts it short.`,
 		Args:              argCount(2, 1<<16),
 		ValidArgsFunction: first(e.completeUnits),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if o.timeout < 0 {
-				return usageError(cmd, "--timeout takes a duration such as 10m")
+			if err := checkTimeout(cmd, o.timeout); err != nil {
+				return err
 			}
 			o.request.Action, o.request.Args = args[1], args[2:]
 			return errors.Annotatef(o.run(cmd.Context(), e, args[0]), "action %.100q on %.100s", args[1], args[0])
@@ -81,16 +81,13 @@ func (o *runOptions) run(ctx context.Context, e *env, unit string) (err error) {
 }
 
 func (o *runOptions) await(ctx context.Context, e *env, task *operation.Task) (*state.ActionResult, error) {
-	if o.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
-		defer cancel()
-	}
+	ctx, cancel := within(ctx, o.timeout)
+	defer cancel()
 	result, err := task.Await(ctx, func(line string) { e.say("%s", line) })
 	if result == nil && ctx.Err() == nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	switch late, err := task.Withdraw(ctx); {
 	case result != nil || late != nil:

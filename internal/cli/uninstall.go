@@ -30,6 +30,9 @@ other pods restart once. It is safe to repeat.`,
 		Example: "  winddown uninstall\n  winddown uninstall --force",
 		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkTimeout(cmd, o.timeout); err != nil {
+				return err
+			}
 			return errors.Annotate(scope.Explain(o.run(cmd.Context(), e)), "cannot uninstall winddown")
 		},
 	}
@@ -53,12 +56,9 @@ func (o *uninstallOptions) run(ctx context.Context, e *env) error {
 			return err
 		}
 	}
-	if o.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
-		defer cancel()
-	}
-	if err := installer.Uninstall(ctx, apps, func(progress string) { e.say("%s", progress) }); ctx.Err() != nil {
+	ctx, cancel := within(ctx, o.timeout)
+	defer cancel()
+	if err := installer.Uninstall(ctx, apps, func(progress string) { e.say("%s", progress) }); err != nil && ctx.Err() != nil {
 		return errors.New("stopped half way: run it again to finish")
 	} else if err != nil {
 		return err

@@ -31,18 +31,29 @@ func (o *waitOptions) checkWait(cmd *cobra.Command) error {
 	return nil
 }
 
+func checkTimeout(cmd *cobra.Command, timeout time.Duration) error {
+	if timeout < 0 {
+		return usageError(cmd, "--timeout takes a duration such as 10m, or 0 for no limit")
+	}
+	return nil
+}
+
+// within applies a --timeout, where 0 is no limit.
+func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
 // await shows progress until the goal is reached, if --wait was given. It only
 // watches, so ending it ends nothing else.
 func (o *waitOptions) await(ctx context.Context, e *env, g goal) error {
 	if !o.wait {
 		return nil
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := within(ctx, o.timeout)
 	defer cancel()
-	if o.timeout > 0 {
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
-		defer cancel()
-	}
 	last, err := watchUntil(ctx, e, g)
 	if ctx.Err() == nil || err == nil {
 		return err

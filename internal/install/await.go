@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
 	"winddown.dev/winddown/internal/layout"
@@ -20,26 +19,25 @@ import (
 // Await returns when winddown's resources are served and its controller is
 // ready, or as soon as it is clear that the controller cannot start.
 func (i *Installer) Await(ctx context.Context, image string) error {
-	kube, store := i.kube, i.store
 	err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		if ready, err := controllerReady(ctx, kube); err != nil {
+		if ready, err := i.controllerReady(ctx); err != nil {
 			return false, err
 		} else if !ready {
-			return false, checkPods(ctx, kube, image)
+			return false, i.checkPods(ctx, image)
 		}
-		_, applicationsErr := store.Applications(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
-		_, unitsErr := store.Units(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
-		_, departuresErr := store.Departures(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		_, applicationsErr := i.store.Applications(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		_, unitsErr := i.store.Units(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		_, departuresErr := i.store.Departures(Namespace).List(ctx, metav1.ListOptions{Limit: 1})
 		return applicationsErr == nil && unitsErr == nil && departuresErr == nil, nil
 	})
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if err != nil && ctx.Err() != nil {
 		return errors.NewTimeout(nil, `the controller is installed, but is not ready yet: see "kubectl -n `+Namespace+` describe pods"`)
 	}
 	return err
 }
 
-func controllerReady(ctx context.Context, kube kubernetes.Interface) (bool, error) {
-	deployment, err := kube.AppsV1().Deployments(Namespace).Get(ctx, Name, metav1.GetOptions{})
+func (i *Installer) controllerReady(ctx context.Context) (bool, error) {
+	deployment, err := i.kube.AppsV1().Deployments(Namespace).Get(ctx, Name, metav1.GetOptions{})
 	if err != nil {
 		return false, errors.Annotate(err, "cannot read the controller's Deployment")
 	}
@@ -49,9 +47,9 @@ func controllerReady(ctx context.Context, kube kubernetes.Interface) (bool, erro
 }
 
 // checkPods fails if a pod with this image has failed more than once.
-func checkPods(ctx context.Context, kube kubernetes.Interface, image string) error {
+func (i *Installer) checkPods(ctx context.Context, image string) error {
 	selector := labels.Set{"app.kubernetes.io/name": Name}.String()
-	pods, err := kube.CoreV1().Pods(Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	pods, err := i.kube.CoreV1().Pods(Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return errors.Annotate(err, "cannot list the controller's pods")
 	}
