@@ -116,8 +116,9 @@ func (e *env) unitOrLeader(ctx context.Context, arg string) (scope.UnitName, err
 		return scope.UnitName{}, err
 	}
 	leader := scope.UnitName{Application: application, Ordinal: app.Status.Leadership.Ordinal}
-	if unit, err := in.Unit(ctx, leader); err != nil || !unit.Leads() {
-		return leader, errors.New(`there is no leader just now: "winddown status" marks it with a star`)
+	unit, err := in.Unit(ctx, leader)
+	if errors.Is(err, errors.NotFound) || err == nil && !unit.Leads() {
+		return leader, errors.New(`there is no leader just now: try again once "winddown status" marks one with a star`)
 	}
-	return leader, nil
+	return leader, err
 }

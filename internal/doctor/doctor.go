@@ -62,7 +62,7 @@ func Examine(ctx context.Context, in *scope.Scope, set *appsv1.StatefulSet, app 
 		{"Units", p.readUnits}, {"other StatefulSets", p.readOthers}, {"the scaling guard", p.tryGuard},
 	} {
 		if err := part.read(ctx, in); apierrors.IsForbidden(err) {
-			p.find("unchecked", fmt.Sprintf("you may not read %s, so they were not checked", part.what), "have someone who may run \"winddown doctor\"")
+			p.find("unchecked", fmt.Sprintf("you may not read %s, so they were not checked", part.what), `ask someone who may read them to run "winddown doctor"`)
 		} else if err != nil {
 			return nil, errors.Annotatef(scope.Explain(err), "cannot check %s", part.what)
 		}
