@@ -38,7 +38,7 @@ type Request struct {
 type Plan struct {
 	// Restarts is how many pods will restart.
 	Restarts int
-	// Again is true if the application exists, and only its hooks will change.
+	// Again is true if the application exists, and only its hooks or set-up will change.
 	Again bool
 	// Hooks are the names of the hooks that were found.
 	Hooks []string
@@ -72,18 +72,17 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	set := plan.set
-	plan.mergeHooks(request, set)
-	if err := provisioner.CheckStatefulSet(set, plan.wanted.Spec); err != nil {
+	plan.mergeHooks(request)
+	if err := provisioner.CheckStatefulSet(plan.set, plan.wanted.Spec); err != nil {
 		return nil, errors.WithType(err, errors.NotValid)
 	}
-	if err := plan.checkHooks(ctx, request.Files, set); err != nil {
+	if err := plan.checkHooks(ctx, request.Files); err != nil {
 		return nil, err
 	}
 	if err := plan.checkQuotas(ctx); err != nil {
 		return nil, err
 	}
-	if err := plan.consultDoctor(ctx, set); err != nil {
+	if err := plan.consultDoctor(ctx); err != nil {
 		return nil, err
 	}
 	plan.WarnOfPinnedUnits(ctx)
@@ -101,19 +100,15 @@ func (p *Plan) readSet(ctx context.Context) (err error) {
 	return scope.Explain(err)
 }
 
-func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
+func (p *Plan) mergeHooks(request Request) {
 	hooks := &p.wanted.Spec.Hooks
 	before := *hooks
 	hooks.ConfigMap, hooks.Path, hooks.Rollback = request.Hooks.ConfigMap, request.Hooks.Path, state.Rollback{}
 	if request.Files != nil {
 		hooks.ConfigMap = request.Application + "-hooks"
 	}
-	if request.Hooks.Container != "" {
-		hooks.Container = request.Hooks.Container
-	}
-	if request.Hooks.Image != "" {
-		hooks.Image = request.Hooks.Image
-	}
+	hooks.Container = cmp.Or(request.Hooks.Container, hooks.Container)
+	hooks.Image = cmp.Or(request.Hooks.Image, hooks.Image)
 	hooks.Port = cmp.Or(request.Hooks.Port, hooks.Port)
 	p.wanted.Spec.DirectScaling = cmp.Or(request.DirectScaling, p.wanted.Spec.DirectScaling)
 	if len(request.Hooks.Resources.Limits) > 0 {
@@ -125,11 +120,11 @@ func (p *Plan) mergeHooks(request Request, set *appsv1.StatefulSet) {
 	}
 	if !p.Again || !slices.Equal(pebble, p.wanted.Spec.Pebble) || hooks.Container != before.Container || hooks.Image != before.Image || hooks.Port != before.Port ||
 		!equality.Semantic.DeepEqual(hooks.Resources, before.Resources) {
-		p.Restarts = int(ptr.Deref(set.Spec.Replicas, 1))
+		p.Restarts = int(ptr.Deref(p.set.Spec.Replicas, 1))
 	}
 }
 
-func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles, set *appsv1.StatefulSet) error {
+func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles) error {
 	name := p.wanted.Spec.Hooks.ConfigMap
 	if name == "" {
 		return nil
@@ -143,15 +138,15 @@ func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles, set *appsv
 	case files == nil:
 		files = state.HookFilesOf(existing)
 	case absent:
-		p.configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: state.Labels(set.Name), Annotations: state.Stamp()}}
-	case state.Manages(set.Name, existing.Labels):
+		p.configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: state.Labels(p.set.Name), Annotations: state.Stamp()}}
+	case state.Manages(p.set.Name, existing.Labels):
 		p.configMap = existing
 	default:
 		return scope.Errorf(errors.AlreadyExists, "ConfigMap %q exists, and winddown did not create it: use it with --hooks-configmap, or rename it", name)
 	}
 
 	files = hookfile.Clean(files)
-	shape := state.Shape{Storage: provisioner.StorageNames(set), Containers: p.wanted.Spec.Pebble}
+	shape := state.Shape{Storage: provisioner.StorageNames(p.set), Containers: p.wanted.Spec.Pebble}
 	if p.Warnings, err = hookfile.Check(files, shape); err != nil {
 		return errors.WithType(err, errors.NotValid)
 	}
@@ -163,7 +158,7 @@ func (p *Plan) checkHooks(ctx context.Context, files state.HookFiles, set *appsv
 	if err := p.declare(files); err != nil {
 		return errors.WithType(err, errors.NotValid)
 	}
-	p.Revision = files.Revision(set.Name)
+	p.Revision = files.Revision(p.set.Name)
 	if p.configMap != nil {
 		files.Fill(p.configMap)
 	}

@@ -27,7 +27,7 @@ func PrepareRefresh(ctx context.Context, in *scope.Scope, application string, fi
 		hooks.ConfigMap, hooks.Path = application+"-hooks", ""
 	}
 	plan.wanted.Spec.Hooks.Rollback = state.Rollback{}
-	return plan, plan.checkHooks(ctx, files, plan.set)
+	return plan, plan.checkHooks(ctx, files)
 }
 
 // PrepareRollback chooses the last revision, but the current one, to have reached every unit.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/juju/errors"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -40,11 +39,11 @@ func (p *Plan) checkQuotas(ctx context.Context) error {
 	return nil
 }
 
-func (p *Plan) consultDoctor(ctx context.Context, set *appsv1.StatefulSet) error {
-	findings, err := doctor.Examine(ctx, p.scope, set, p.wanted)
+func (p *Plan) consultDoctor(ctx context.Context) error {
+	findings, err := doctor.Examine(ctx, p.scope, p.set, p.wanted)
 	for _, finding := range findings {
 		// These speak of the hooks that are about to be replaced.
-		if finding.Check != "no-teardown-hook" && finding.Check != "stalled" {
+		if finding.Check != doctor.NoTeardownHook && finding.Check != doctor.Stalled {
 			p.Warnings = append(p.Warnings, finding.Problem+": "+finding.Fix)
 		}
 	}

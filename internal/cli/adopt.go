@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -102,9 +101,9 @@ func (o *adoptOptions) run(ctx context.Context, e *env) error {
 		return errors.Annotatef(err, "cannot adopt %q", name)
 	}
 	if plan.Again {
-		fmt.Fprintf(e.Out, "%s: hooks replaced\n", name)
+		e.tell("%s: hooks replaced", name)
 	} else {
-		fmt.Fprintf(e.Out, "%s: adopted\n", name)
+		e.tell("%s: adopted", name)
 	}
 	return o.await(ctx, e, scaleGoal{application: name, generation: app.Generation, ready: true, revision: plan.Revision})
 }

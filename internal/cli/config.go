@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ whole or not at all, and each alive unit then runs config-changed.
 Keys and types are checked against the options of the charm, or of a config.yaml
 beside plain hooks. With no options, any key is accepted, as a string.`,
 		Example:           "  winddown config db\n  winddown config db log-level\n  winddown config db log-level=debug shards=90\n  winddown config db --reset log-level",
-		Args:              argCount(1, 1<<16),
+		Args:              argCount(1, math.MaxInt),
 		ValidArgsFunction: first(e.completeApplications),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, rest := args[0], args[1:]

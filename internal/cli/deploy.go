@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -121,7 +120,7 @@ func (o *deployOptions) run(ctx context.Context, e *env, source string) (err err
 	} else {
 		e.say(`wrote %s to %s: load it into every node, as with "kind load image-archive"`, plan.Image, request.Tarball)
 	}
-	fmt.Fprintf(e.Out, "%s: deployed\n", request.Name)
+	e.tell("%s: deployed", request.Name)
 	return o.await(ctx, e, scaleGoal{application: request.Name, generation: app.Generation, ready: true})
 }
 

@@ -34,7 +34,7 @@ be adopted. Nothing is changed. The exit code is 1 if anything is found.`,
 		case !format.forPeople():
 			err = encode(e.Out, format, map[string][]doctor.Finding{"findings": findings})
 		case len(findings) == 0:
-			fmt.Fprintf(e.Out, "Nothing is amiss with %s.\n", count(examined, "application"))
+			e.tell("Nothing is amiss with %s.", count(examined, "application"))
 		default:
 			for _, f := range findings {
 				fmt.Fprintf(e.Out, "%s: %s\n  fix: %s\n", f.Application, plain.Line(f.Problem), plain.Line(f.Fix))
@@ -62,7 +62,7 @@ func (e *env) examine(ctx context.Context, names []string) (findings []doctor.Fi
 		var found []doctor.Finding
 		switch set, err := in.Kube.AppsV1().StatefulSets(in.Namespace).Get(ctx, app.Name, metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err) && app.UID != "":
-			found = []doctor.Finding{{Application: app.Name, Check: "stalled", Problem: "it has no StatefulSet", Fix: "create it, or delete the Application"}}
+			found = []doctor.Finding{{Application: app.Name, Check: doctor.Stalled, Problem: "it has no StatefulSet", Fix: "create it, or delete the Application"}}
 		case apierrors.IsNotFound(err):
 			return nil, 0, errors.Errorf("there is no application or StatefulSet %q in namespace %q: check the name, and --namespace", app.Name, in.Namespace)
 		case err != nil:

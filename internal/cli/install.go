@@ -84,7 +84,7 @@ func (o *installOptions) run(ctx context.Context, e *env, keepConfinement bool) 
 	if err := installer.Await(ctx, o.values.Image); err != nil {
 		return err
 	}
-	fmt.Fprintf(e.Out, "winddown is ready in namespace %s\n", install.Namespace)
+	e.tell("winddown is ready in namespace %s", install.Namespace)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -69,11 +68,11 @@ func (o *refreshOptions) run(ctx context.Context, e *env, name string) (goal, er
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(e.Out, "%s: refreshing to %s\n", name, plan.Revision)
+	e.tell("%s: refreshing to %s", name, plan.Revision)
 	if o.forceUnits {
 		forced, err := plan.ForceUnits(ctx)
 		for _, unit := range forced {
-			fmt.Fprintf(e.Out, "%s: given the new hooks\n", unit)
+			e.tell("%s: given the new hooks", unit)
 		}
 		if err != nil {
 			return nil, err

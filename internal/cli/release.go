@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -32,7 +31,7 @@ units finish first. The other pods then restart once, without the agent, and run
 			if err := o.run(cmd.Context(), e, args[0]); err != nil {
 				return errors.Annotatef(err, "cannot release %.100q", args[0])
 			}
-			fmt.Fprintf(e.Out, "%s: releasing\n", args[0])
+			e.tell("%s: releasing", args[0])
 			return o.await(cmd.Context(), e, releaseGoal{removalGoal{application: args[0]}})
 		},
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"math"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ once: if its pod restarts, it has failed.
 Ctrl-C and --timeout withdraw an action that has not begun. One that has goes on,
 unless "winddown resolved UNIT --no-retry" cuts it short.`,
 		Example:           "  winddown run db/0 backup target=s3://backups/db\n  winddown run db/leader get-password --format json",
-		Args:              argCount(2, 1<<16),
+		Args:              argCount(2, math.MaxInt),
 		ValidArgsFunction: first(e.completeUnits),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkTimeout(cmd, o.timeout); err != nil {

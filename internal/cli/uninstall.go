@@ -63,6 +63,6 @@ func (o *uninstallOptions) run(ctx context.Context, e *env) error {
 	} else if err != nil {
 		return err
 	}
-	fmt.Fprintln(e.Out, "winddown is uninstalled")
+	e.tell("winddown is uninstalled")
 	return nil
 }

@@ -29,7 +29,7 @@ func (p *patient) podLabels() labels.Set { return p.set.Spec.Template.Labels }
 
 func (p *patient) checkStanding() {
 	if p.app.Is(state.Stalled) {
-		p.find("stalled", "no scaling can begin", p.app.Message())
+		p.find(Stalled, "no scaling can begin", p.app.Message())
 	}
 	if p.unguarded {
 		p.find("unguarded", "lowering the StatefulSet's replicas is not refused, and would delete pods without their hooks",
@@ -134,6 +134,6 @@ func (p *patient) checkHooks() {
 	handsOver := func(hook state.Hook) bool { return hook != state.Stop && hook != state.PreTeardown }
 	if slices.ContainsFunc(p.units, func(u state.Unit) bool { return u.Status.Hooks != nil }) &&
 		!slices.ContainsFunc(p.units, func(u state.Unit) bool { return slices.ContainsFunc(u.Status.DepartureHooks, handsOver) }) {
-		p.find("no-teardown-hook", "there is no teardown hook, so units leave without handing anything over", `add a hook named "remove"; "stop" also runs on every restart`)
+		p.find(NoTeardownHook, "there is no teardown hook, so units leave without handing anything over", `add a hook named "remove"; "stop" also runs on every restart`)
 	}
 }

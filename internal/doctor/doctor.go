@@ -22,6 +22,12 @@ import (
 // Check names a kind of finding.
 type Check string
 
+// The checks that other packages tell apart.
+const (
+	Stalled        Check = "stalled"
+	NoTeardownHook Check = "no-teardown-hook"
+)
+
 // Finding is one problem, and its fix.
 type Finding struct {
 	Application string `json:"application"`
