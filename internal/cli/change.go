@@ -4,13 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"winddown.dev/winddown/facade"
-	"winddown.dev/winddown/internal/plain"
 	"winddown.dev/winddown/state"
 )
 
@@ -100,41 +97,4 @@ func (c change) lines() []string {
 		}
 	}
 	return lines
-}
-
-func list[T any](items []T, name func(T) string) string {
-	if len(items) == 0 {
-		return "none"
-	}
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = name(item)
-	}
-	return plain.Line(strings.Join(names, ", "))
-}
-
-// forceOptions are the flags of the commands that can give up on hooks.
-type forceOptions struct {
-	destroyStorage, force, noWait bool
-}
-
-func (o *forceOptions) addForceFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&o.destroyStorage, "destroy-storage", false, "delete the volume claims too")
-	cmd.Flags().BoolVar(&o.force, "force", false, "skip every check, and give up on the hooks after a minute")
-	cmd.Flags().BoolVar(&o.noWait, "no-wait", false, "with --force, give up on the hooks at once")
-}
-
-func (o *forceOptions) checkForce(cmd *cobra.Command) error {
-	if o.noWait && !o.force {
-		return usageError(cmd, "--no-wait needs --force")
-	}
-	return nil
-}
-
-func (o *forceOptions) options(dryRun bool) facade.DestroyOptions {
-	options := facade.DestroyOptions{DestroyStorage: o.destroyStorage, Force: o.force, DryRun: dryRun}
-	if o.noWait {
-		options.MaxWait = new(time.Duration(0))
-	}
-	return options
 }

@@ -6,11 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
-
-	"github.com/mitchellh/go-wordwrap"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"winddown.dev/winddown/facade"
 	"winddown.dev/winddown/internal/plain"
@@ -113,43 +109,7 @@ func unitNotes(unit facade.UnitStatus, now time.Time) (notes []string) {
 	return notes
 }
 
-// span tolerates another machine's clock being ahead.
-func span(d time.Duration) string { return duration.HumanDuration(max(d, 0)) }
-
-// wrap continues a long message on indented lines.
-func wrap(text string, columns int) []string {
-	if text = plain.Line(text); columns <= 2 {
-		return []string{text}
-	}
-	return strings.Split(strings.ReplaceAll(wordwrap.WrapString(text, uint(columns-2)), "\n", "\n  "), "\n")
-}
-
-func align(rows [][]string) []string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(table, plain.Line(cell), "\t")
-		}
-		fmt.Fprintln(table)
-	}
-	_ = table.Flush() // A Builder has no errors.
-	var lines []string
-	for line := range strings.Lines(text.String()) {
-		lines = append(lines, strings.TrimRight(line, " \n"))
-	}
-	return lines
-}
-
 // unitNames returns the names in the order of their ordinals.
 func unitNames(units map[string]facade.UnitStatus) []string {
 	return slices.SortedFunc(maps.Keys(units), func(a, b string) int { return cmp.Compare(units[a].Ordinal, units[b].Ordinal) })
-}
-
-// count writes "1 pod" or "3 pods".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

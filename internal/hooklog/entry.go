@@ -82,3 +82,11 @@ func parseFields(text string) map[string]string {
 	}
 	return fields
 }
+
+// Severity returns Juju's name for a level.
+func Severity(level slog.Level) string {
+	if level == slog.LevelWarn {
+		return "WARNING"
+	}
+	return level.String()
+}

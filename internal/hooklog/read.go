@@ -3,7 +3,6 @@ package hooklog
 import (
 	"bufio"
 	"context"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -162,12 +161,4 @@ func (r *Reader) stream(ctx context.Context, from source, after time.Time, follo
 		}
 	}
 	return lines.Err()
-}
-
-// Severity returns Juju's name for a level.
-func Severity(level slog.Level) string {
-	if level == slog.LevelWarn {
-		return "WARNING"
-	}
-	return level.String()
 }
