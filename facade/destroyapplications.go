@@ -74,7 +74,7 @@ func (f *Facade) destroyApplication(ctx context.Context, name string, options De
 		}
 		wanted.Spec.Departures.Purge = wanted.Spec.Departures.Purge || purge
 		if info.DestroyedUnits, err = f.teardowns(ctx, wanted, 0, func(unit *state.Unit) bool {
-			wanted.Spec.Removal.Follow(unit.Spec.Destroy)
+			wanted.Spec.Removal.OrderAfter(unit.Spec.Destroy)
 			unit.Spec.Destroy = unit.Spec.Destroy.Merge(*wanted.Spec.Removal)
 			return true
 		}); err != nil {

@@ -88,7 +88,7 @@ func (f *Facade) destroyUnit(ctx context.Context, name scope.UnitName, arg Destr
 		return nil, err
 	}
 	request.With = with
-	request.Follow(app.Spec.Removal)
+	request.OrderAfter(app.Spec.Removal)
 	uid := arg.UID
 	err = scope.Patiently(func() error {
 		seen, err := f.incarnation(ctx, name, uid)

@@ -80,12 +80,16 @@ func editUnit(seen *state.Unit, what string, edit func(*state.Unit)) changeUnit 
 func (a changeUnit) String() string { return fmt.Sprintf("update %s to %s", a.seen.UnitName(), a.what) }
 
 func (a changeUnit) apply(ctx context.Context, api clients, key types.NamespacedName) error {
-	wanted := a.seen.DeepCopy()
-	if err := a.change(wanted); err != nil {
-		return err
+	wanted, err := a.result()
+	if err == nil {
+		_, err = api.store.Units(key.Namespace).Swap(ctx, a.seen, wanted)
 	}
-	_, err := api.store.Units(key.Namespace).Swap(ctx, a.seen, wanted)
 	return err
+}
+
+func (a changeUnit) result() (*state.Unit, error) {
+	wanted := a.seen.DeepCopy()
+	return wanted, a.change(wanted)
 }
 
 // removeUnit stores the departure first, if there is one.

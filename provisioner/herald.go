@@ -78,7 +78,7 @@ func (h *herald) acted(s *snapshot, a action) {
 	case createUnit:
 		h.event(s, corev1.EventTypeNormal, "UnitCreated", "%s is alive", a.unit.UnitName())
 	case changeUnit:
-		if unit := a.seen.DeepCopy(); a.change(unit) == nil && unit.Spec.Life != a.seen.Spec.Life {
+		if unit, _ := a.result(); unit.Spec.Life != a.seen.Spec.Life {
 			h.lifeChanged(s, unit)
 		} else if unit.Leads() && !a.seen.Leads() {
 			h.event(s, corev1.EventTypeNormal, "LeaderElected", "%s is the leader", unit.UnitName())

@@ -34,7 +34,7 @@ func judgeHooks(app *state.Application, configMap *corev1.ConfigMap, storage []s
 		return hooks{err: errors.Errorf("there is no ConfigMap %q of hooks in namespace %q: create it, or correct spec.hooks.configMap",
 			spec.ConfigMap, app.Namespace)}
 	}
-	files := hookfile.Clean(state.HookFilesOf(configMap))
+	files := hookfile.Of(configMap)
 	warnings, err := hookfile.Check(files, state.Shape{Storage: storage, Containers: app.Spec.Pebble})
 	if err != nil {
 		return hooks{err: errors.Annotatef(err, "cannot use the hooks in ConfigMap %q", spec.ConfigMap)}

@@ -3,7 +3,6 @@ package provisioner
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -18,7 +17,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
-	"winddown.dev/winddown/internal/hookfile"
 	"winddown.dev/winddown/state"
 )
 
@@ -51,22 +49,6 @@ type reader struct {
 	// verified is the last hook revision that was found to hold what its name says.
 	verified types.UID
 	rendered setVersion
-}
-
-// hookInputs are what the verdict on an application's hooks depends on.
-type hookInputs struct {
-	configMap, path, version string
-	rollback                 state.Rollback
-	storage, pebble          []string
-}
-
-func newHookInputs(s *snapshot, configMapVersion string) hookInputs {
-	return hookInputs{s.app.Spec.Hooks.ConfigMap, s.app.Spec.Hooks.Path, configMapVersion, s.app.Spec.Hooks.Rollback, StorageNames(s.set), s.app.Spec.Pebble}
-}
-
-func (a hookInputs) equal(b hookInputs) bool {
-	return a.configMap == b.configMap && a.path == b.path && a.version == b.version && a.rollback == b.rollback &&
-		slices.Equal(a.storage, b.storage) && slices.Equal(a.pebble, b.pebble)
 }
 
 func (r *reader) newSnapshot() *snapshot {
@@ -174,35 +156,6 @@ func (r *reader) readUnits(ctx context.Context, s *snapshot) error {
 	return err
 }
 
-func (r *reader) readHooks(ctx context.Context, s *snapshot) (err error) {
-	if s.app == nil || s.set == nil {
-		return nil
-	}
-	var configMap *corev1.ConfigMap
-	if name := s.app.Spec.Hooks.ConfigMap; name != "" {
-		if configMap, err = optional(r.api.kube.CoreV1().ConfigMaps(r.key.Namespace).Get(ctx, name, metav1.GetOptions{})); err != nil {
-			return err
-		}
-	}
-	inputs := newHookInputs(s, "")
-	if configMap != nil {
-		inputs.version = configMap.ResourceVersion
-	}
-	if r.hooks == nil || !r.judged.equal(inputs) {
-		judged := judgeHooks(s.app, configMap, inputs.storage)
-		if rollback := inputs.rollback; rollback.To != "" && configMap != nil && rollback.From == hookfile.Clean(state.HookFilesOf(configMap)).Revision(r.key.Name) {
-			revision, err := optional(r.api.kube.CoreV1().ConfigMaps(r.key.Namespace).Get(ctx, rollback.To, metav1.GetOptions{}))
-			if err != nil {
-				return err
-			}
-			judged = judgeRollback(s.app, revision, inputs.storage)
-		}
-		r.judged, r.hooks = inputs, &judged
-	}
-	s.hooks = *r.hooks
-	return nil
-}
-
 func (r *reader) readRole(ctx context.Context, s *snapshot) error {
 	role, err := optional(r.api.kube.RbacV1().Roles(r.key.Namespace).Get(ctx, accessName(r.key.Name), metav1.GetOptions{}))
 	if role != nil && state.Manages(r.key.Name, role.Labels) {
@@ -247,13 +200,31 @@ func (r *reader) readPods(ctx context.Context, s *snapshot) error {
 }
 
 // readClaims uses no selector: a claim that was made by hand has no labels.
-func (r *reader) readClaims(ctx context.Context, s *snapshot) error {
-	if s.set != nil && len(s.set.Spec.VolumeClaimTemplates) == 0 && !s.deleted() {
-		return nil
+func (r *reader) readClaims(ctx context.Context, s *snapshot) (err error) {
+	// Beyond this, a list of the whole namespace is likely to be the cheaper.
+	const mostByName = 64
+	names := s.claimsThatMatter()
+	claims := make([]*metav1.ObjectMeta, len(names))
+	if s.deleted() || len(names) > mostByName {
+		claims, err = r.listMetadata(ctx, claimResource, labels.Everything())
+	} else {
+		var group errgroup.Group
+		group.SetLimit(maxRequests)
+		for i, name := range names {
+			group.Go(func() error {
+				claim, err := optional(r.api.metadata.Resource(claimResource).Namespace(r.key.Namespace).Get(ctx, name, metav1.GetOptions{}))
+				if claim != nil {
+					claims[i] = &claim.ObjectMeta
+				}
+				return err
+			})
+		}
+		err = group.Wait()
 	}
-	claims, err := r.listMetadata(ctx, claimResource, labels.Everything())
 	for _, claim := range claims {
-		s.claims[claim.Name] = claim
+		if claim != nil {
+			s.claims[claim.Name] = claim
+		}
 	}
 	return err
 }
@@ -268,26 +239,6 @@ func (r *reader) readConfigMaps(ctx context.Context, s *snapshot) error {
 		s.addConfigMap(configMap)
 	}
 	return err
-}
-
-// verifyRevision reads the current revision once. It is immutable, but could have been
-// replaced.
-func (r *reader) verifyRevision(ctx context.Context, s *snapshot) error {
-	for _, listed := range s.configMaps {
-		if listed.Name != s.hooks.source.Revision || listed.UID == r.verified {
-			continue
-		}
-		revision, err := r.api.kube.CoreV1().ConfigMaps(r.key.Namespace).Get(ctx, listed.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		if state.HookFilesOf(revision).Revision(r.key.Name) == revision.Name && revision.Immutable != nil && *revision.Immutable {
-			r.verified = revision.UID
-		} else {
-			s.forged = true
-		}
-	}
-	return nil
 }
 
 func (r *reader) listMetadata(ctx context.Context, resource schema.GroupVersionResource, selector labels.Selector) ([]*metav1.ObjectMeta, error) {
@@ -330,7 +281,11 @@ func (r *reader) confirm(ctx context.Context, s *snapshot) error {
 		return errors.Annotate(err, "cannot read the application's objects")
 	}
 	if !s.stillHolds(latest.app, units) {
-		return apierrors.NewConflict(unitResource.GroupResource(), r.key.Name, errors.New("the application changed while it was being read"))
+		return errOvertaken(r.key)
 	}
 	return nil
+}
+
+func errOvertaken(key types.NamespacedName) error {
+	return apierrors.NewConflict(unitResource.GroupResource(), key.Name, errors.New("the application changed while it was being read"))
 }

@@ -38,7 +38,7 @@ type Config struct {
 
 func (c Config) validate() error {
 	if c.Cluster == nil || c.Registerer == nil || c.Log == nil {
-		return errors.NotValidf("an incomplete provisioner configuration")
+		return errors.NewNotValid(nil, "the provisioner's configuration is incomplete")
 	}
 	return nil
 }

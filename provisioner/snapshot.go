@@ -27,7 +27,7 @@ type snapshot struct {
 	set   *appsv1.StatefulSet
 	units map[state.Ordinal]*state.Unit
 	pods  map[state.Ordinal]*corev1.Pod
-	// claims has the namespace's volume claims by name.
+	// claims has at least the volume claims that matter, by name.
 	claims map[string]*metav1.ObjectMeta
 	hooks  hooks
 

@@ -3,6 +3,7 @@ package provisioner
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -83,4 +84,11 @@ func spanOf(units []*state.Unit) *state.Span {
 		return nil
 	}
 	return &state.Span{Start: units[len(units)-1].Spec.Ordinal, End: units[0].Spec.Ordinal + 1}
+}
+
+// isSmallTalk reports whether the only news is that a wait is now for something else.
+func isSmallTalk(last, next state.ApplicationStatus) bool {
+	waits := meta.IsStatusConditionTrue(last.Conditions, string(state.Reconciling)) && meta.IsStatusConditionTrue(next.Conditions, string(state.Reconciling))
+	last.Conditions, next.Conditions = nil, nil
+	return waits && equality.Semantic.DeepEqual(last, next)
 }

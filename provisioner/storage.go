@@ -91,6 +91,32 @@ func (s *snapshot) locate(volume string) (location string, block bool) {
 	return location, false
 }
 
+// claimsThatMatter names those that a plan can depend on while the Application stays: of
+// each unit that is dead, or is yet to be made or told of them.
+func (s *snapshot) claimsThatMatter() (names []string) {
+	name := func(o state.Ordinal, storage []string) {
+		for _, one := range storage {
+			names = append(names, o.ClaimName(s.key.Name, one))
+		}
+	}
+	for _, unit := range s.unitsWhere(dead) {
+		name(unit.Spec.Ordinal, unit.StorageNames())
+	}
+	if s.set == nil {
+		return names
+	}
+	storage := StorageNames(s.set)
+	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !dead(u) && !slices.Equal(u.StorageNames(), storage) }) {
+		name(unit.Spec.Ordinal, storage)
+	}
+	for _, o := range s.ordinals(min(max(s.scale(), s.replicas()), state.MaxScale)) {
+		if s.units[o] == nil {
+			name(o, storage)
+		}
+	}
+	return names
+}
+
 // markedClaims returns the application's claims that carry [state.UsedAnnotation].
 func (s *snapshot) markedClaims() []*metav1.ObjectMeta {
 	var claims []*metav1.ObjectMeta

@@ -27,7 +27,7 @@ func renderTemplate(s *snapshot) []action {
 	template := &s.set.Spec.Template
 	parts, err := newPodParts(&template.Spec, s.app.Spec, s.app.Status.AgentImage)
 	// What admission makes of winddown's own write is accepted, or the two would fight.
-	if err != nil || parts.areIn(template, s.key.Name) && (parts.areIntact(&template.Spec) || s.rendered == versionOf(s.set)) {
+	if err != nil || parts.areIn(template, s.key.Name) && (s.rendered == versionOf(s.set) || parts.areIntact(&template.Spec)) {
 		return nil
 	}
 	return []action{patchTemplate{s.set, parts}}

@@ -10,18 +10,20 @@ import (
 	"gopkg.in/tomb.v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-
-	"winddown.dev/winddown/state"
 )
 
 const (
 	// maxActions bounds how far a worker goes on one snapshot.
 	maxActions = 256
-	// maxWrites bounds one application's concurrent writes.
-	maxWrites = 16
+	// maxRequests bounds how many one application has in flight.
+	maxRequests = 16
 	// passTimeout bounds one round of reads and writes, never a wait for a hook.
 	passTimeout = time.Minute
+
+	// cacheLag is how long the caches get to show the worker's own writes.
+	cacheLag = 250 * time.Millisecond
+	// chatter is the least time between statuses that differ only in what is awaited.
+	chatter = 250 * time.Millisecond
 
 	firstRetry = 5 * time.Millisecond
 	lastRetry  = 15 * time.Second
@@ -37,6 +39,9 @@ type applicationWorker struct {
 	log     *slog.Logger
 	// deadline is when the passing of time alone will next make work, if ever.
 	deadline time.Time
+	// published is when the status was last written.
+	published time.Time
+	known     recollection
 }
 
 func (w *applicationWorker) Kill()       { w.tomb.Kill(nil) }
@@ -46,20 +51,22 @@ func (w *applicationWorker) loop() error {
 	ctx := w.tomb.Context(context.Background())
 	defer w.metrics.forget(w.reader.key)
 	var pause time.Duration
-	// After a write or a failure, the caches may not show what there is to do.
-	for trustCaches := false; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		began := time.Now()
-		acted, err := w.pass(ctx, trustCaches)
+		acted, err := w.pass(ctx)
 		if ctx.Err() == nil {
 			w.metrics.observePass(time.Since(began), err)
 		}
-		trustCaches = !acted && err == nil
 
 		var retry <-chan time.Time
 		switch {
 		case err != nil:
 			pause = min(max(2*pause, firstRetry), lastRetry)
 			retry = time.After(pause)
+			// One conflict is a cache that trails, and a second may be one that is stuck.
+			if pause > firstRetry || !isStale(err) {
+				w.known = nil
+			}
 			if !isStale(err) && ctx.Err() == nil {
 				w.log.Error(err.Error())
 				// Publishing a failure is itself a change, which must not hurry the retry.
@@ -86,26 +93,16 @@ func (w *applicationWorker) loop() error {
 }
 
 // pass carries out one plan or, if there is none, publishes the status.
-func (w *applicationWorker) pass(ctx context.Context, trustCaches bool) (acted bool, err error) {
+func (w *applicationWorker) pass(ctx context.Context) (acted bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	if trustCaches {
-		if s, whole := w.reader.cached(); whole && s.quiet() {
-			w.herald.saw(s)
-			return false, w.publish(ctx, s, nil)
-		}
-	}
-	s, err := w.reader.live(ctx)
+	s, actions, err := w.decide(ctx)
 	if err != nil {
 		return false, err
 	}
 	w.herald.saw(s)
-	actions := plan(s)
 	if len(actions) == 0 {
 		return false, w.publish(ctx, s, nil)
-	}
-	if err := w.reader.confirm(ctx, s); err != nil {
-		return false, err
 	}
 	if err = w.apply(ctx, s, actions[:min(len(actions), maxActions)]); err != nil && !isStale(err) {
 		// The failure that matters is the first.
@@ -117,34 +114,67 @@ func (w *applicationWorker) pass(ctx context.Context, trustCaches bool) (acted b
 	return true, err
 }
 
-// quiet reports whether a cached snapshot can be believed. It cannot if it calls
-// for an action, or would tell someone who waits that their wait is over.
-func (s *snapshot) quiet() bool {
-	if !s.app.Observed() || s.adopting() || len(plan(s)) > 0 {
-		return false
+// decide returns a plan that has been confirmed, and the snapshot that it is for.
+func (w *applicationWorker) decide(ctx context.Context) (*snapshot, []action, error) {
+	if s := w.cached(ctx); s != nil {
+		actions := plan(s)
+		if premises, ok := s.routine(actions); ok && (len(actions) > 0 || s.publishable()) {
+			return s, actions, w.reader.confirmPremises(ctx, s, premises)
+		}
 	}
-	status := s.status(nil)
-	becomesReady := meta.IsStatusConditionTrue(status.Conditions, string(state.Ready)) && !s.app.Is(state.Ready)
-	return !becomesReady && status.Roster == s.app.Status.Roster
+	s, err := w.reader.live(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	w.known = recollect(s)
+	actions := plan(s)
+	if len(actions) > 0 {
+		err = w.reader.confirm(ctx, s)
+	}
+	return s, actions, err
+}
+
+// cached returns a snapshot that shows all that the worker knows, or nil.
+func (w *applicationWorker) cached(ctx context.Context) *snapshot {
+	for patience := time.After(cacheLag); ; {
+		s, whole := w.reader.cached()
+		if !whole || s.adopting() || !w.known.recognises(s) {
+			return nil
+		} else if !w.known.isAheadOf(s) {
+			return s
+		}
+		select {
+		case <-w.changed:
+		case <-patience:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }
 
 // apply tries every action, so that one which fails holds up no other.
 func (w *applicationWorker) apply(ctx context.Context, s *snapshot, actions []action) error {
 	var group errgroup.Group
-	group.SetLimit(maxWrites)
-	for _, action := range actions {
+	group.SetLimit(maxRequests)
+	results := make([]error, len(actions))
+	for i, action := range actions {
 		group.Go(func() error {
-			err := action.apply(ctx, w.reader.api, s.key)
-			w.metrics.observe(action, err)
-			if err != nil {
-				return errors.Annotatef(err, "cannot %v", action)
+			results[i] = action.apply(ctx, w.reader.api, s.key)
+			w.metrics.observe(action, results[i])
+			if results[i] != nil {
+				return errors.Annotatef(results[i], "cannot %v", action)
 			}
 			w.log.Info(action.String())
 			w.herald.acted(s, action)
 			return nil
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	for i, action := range actions {
+		w.known = w.known.after(action, results[i])
+	}
+	return err
 }
 
 func (w *applicationWorker) publish(ctx context.Context, s *snapshot, failure error) error {
@@ -155,6 +185,13 @@ func (w *applicationWorker) publish(ctx context.Context, s *snapshot, failure er
 	if wanted.Status = s.status(failure); equality.Semantic.DeepEqual(wanted.Status, s.app.Status) {
 		return nil
 	}
+	if due := w.published.Add(chatter); failure == nil && s.now.Before(due) && isSmallTalk(s.app.Status, wanted.Status) {
+		if w.deadline.IsZero() || due.Before(w.deadline) {
+			w.deadline = due
+		}
+		return nil
+	}
+	w.published = s.now
 	_, err := w.reader.api.store.Applications(s.key.Namespace).SwapStatus(ctx, s.app, wanted)
 	return errors.Annotate(err, "cannot write the Application's status")
 }

@@ -113,8 +113,8 @@ func (w world) apply(actions []action) (got []string) {
 		summary := action.String()
 		switch a := action.(type) {
 		case changeUnit:
-			unit := a.seen.DeepCopy()
-			if err := a.change(unit); err != nil {
+			unit, err := a.result()
+			if err != nil {
 				w.t.Fatal(err)
 			}
 			unit.Generation++

@@ -50,9 +50,9 @@ func (r *DestroyRequest) Merge(next DestroyRequest) *DestroyRequest {
 	return r
 }
 
-// Follow makes the request later than an earlier one, which may be nil, whatever
+// OrderAfter makes the request later than an earlier one, which may be nil, whatever
 // the clocks of those who made them.
-func (r *DestroyRequest) Follow(earlier *DestroyRequest) {
+func (r *DestroyRequest) OrderAfter(earlier *DestroyRequest) {
 	if earlier != nil && !earlier.At.Before(&r.At) {
 		r.At = metav1.NewMicroTime(earlier.At.Add(time.Microsecond))
 	}

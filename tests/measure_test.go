@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -94,6 +95,10 @@ func benched(t *testing.T, managed bool) (db *rig.App, scale func(n int), await 
 	}
 }
 
+// pause lets the node fall quiet. It ends at any point in the kubelet's cycle of one
+// second, since the last pod turned ready at a fixed one.
+func pause(least time.Duration) { time.Sleep(least + rand.N(time.Second)) }
+
 func podsGone(t *testing.T, db *rig.App, n int) func() time.Time {
 	return when(t, db.Kube.CoreV1().Pods(db.Namespace).Watch, func(e watch.Event) bool {
 		if e.Type == watch.Deleted {
@@ -131,7 +136,7 @@ func TestMeasureOneUnitLeaving(t *testing.T) {
 		take[i] = func() {
 			scale(2)
 			await(2)
-			time.Sleep(1500 * time.Millisecond) // For the node to fall quiet, and the probe to be held open.
+			pause(1500 * time.Millisecond)
 			unroutedAt := when(t, db.Kube.DiscoveryV1().EndpointSlices(db.Namespace).Watch, func(e watch.Event) bool {
 				return !slices.ContainsFunc(e.Object.(*discoveryv1.EndpointSlice).Endpoints, func(e discoveryv1.Endpoint) bool { return e.TargetRef.Name == "db-1" && *e.Conditions.Ready })
 			})
@@ -177,7 +182,7 @@ func TestMeasureThirtyUnitsLeaving(t *testing.T) {
 		for range *samples {
 			scale(30)
 			await(30)
-			time.Sleep(3 * time.Second) // For the node to fall quiet.
+			pause(2 * time.Second)
 			goneAt, began := podsGone(t, db, 30), time.Now()
 			scale(0)
 			gone[i] = append(gone[i], goneAt().Sub(began))

@@ -4,6 +4,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/juju/errors"
 	"golang.org/x/sys/unix"
 )
 
@@ -53,8 +54,10 @@ func (o *output) copy() {
 	for lastReads := 16; lastReads > 0 && (polled[stdout].Fd != closed || polled[stderr].Fd != closed); {
 		ended := o.hookEnded.Load()
 		ready, err := unix.Poll(polled[:], pollMilliseconds)
-		if err != nil {
+		if errors.Is(err, unix.EINTR) {
 			continue
+		} else if err != nil {
+			return
 		}
 		if ended && ready == 0 {
 			return

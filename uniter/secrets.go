@@ -16,7 +16,11 @@ import (
 func (u *Uniter) commitSecrets(ctx context.Context, secrets *vault.Vault, succeeded ending) ending {
 	var pause backoff
 	for {
-		request, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastChance)
+		patience := requestTimeout
+		if ctx.Err() != nil {
+			patience = lastChance
+		}
+		request, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		err := secrets.Commit(request, u.config.Store.Secrets(u.ledger.unit.Namespace))
 		cancel()
 		switch {

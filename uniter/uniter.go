@@ -39,7 +39,7 @@ type Config struct {
 func (c Config) validate() error {
 	if c.Pod == "" || c.HooksDir == "" || c.ToolsDir == "" || c.SocketsDir == "" || c.Store == nil || c.Watcher == nil ||
 		c.Probe == nil || c.Reaper == nil || c.Pebble == nil || c.Metrics == nil || c.Log == nil {
-		return errors.NotValidf("an incomplete uniter configuration")
+		return errors.NewNotValid(nil, "the uniter's configuration is incomplete")
 	}
 	return nil
 }

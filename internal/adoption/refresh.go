@@ -76,7 +76,7 @@ func (p *Plan) read(ctx context.Context, name string) (state.HookFiles, error) {
 	if err != nil {
 		return nil, errors.Annotate(scope.Explain(err), "cannot read its hooks")
 	}
-	return hookfile.Clean(state.HookFilesOf(configMap)), nil
+	return hookfile.Of(configMap), nil
 }
 
 // ForceUnits gives the hooks of a committed plan to the dying units, and returns their names.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/juju/errors"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"winddown.dev/winddown/state"
 )
 
@@ -69,3 +71,6 @@ func Interpreters(content []byte) ([]string, error) {
 		return words[:1], nil
 	}
 }
+
+// Of returns a ConfigMap's files, cleaned, as its revision holds them.
+func Of(configMap *corev1.ConfigMap) state.HookFiles { return Clean(state.HookFilesOf(configMap)) }

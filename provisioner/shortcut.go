@@ -1,0 +1,145 @@
+package provisioner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/juju/errors"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
+
+	"winddown.dev/winddown/state"
+)
+
+// A live snapshot takes several lists, and each can wait 100 ms for the API server to
+// learn that its own cache is current. So the three steps that every scale-down waits for
+// are planned from the caches, and only what each depends on is read live, by name.
+
+// recollection has each Unit's generation, as of the last live snapshot and the routine
+// writes since. It is nil when only another live snapshot can tell.
+type recollection map[types.UID]int64
+
+func recollect(s *snapshot) recollection {
+	known := recollection{}
+	for _, unit := range s.units {
+		known[unit.UID] = unit.Generation
+	}
+	return known
+}
+
+// recognises reports whether the snapshot has these very Units.
+func (known recollection) recognises(s *snapshot) bool {
+	strangers := s.unitsWhere(func(u *state.Unit) bool { _, ok := known[u.UID]; return !ok })
+	return known != nil && len(known) == len(s.units) && len(strangers) == 0
+}
+
+// isAheadOf reports whether the snapshot lacks a change that is known to have been made.
+func (known recollection) isAheadOf(s *snapshot) bool {
+	return len(s.unitsWhere(func(u *state.Unit) bool { return u.Generation < known[u.UID] })) > 0
+}
+
+// after returns what is known once the action has been tried.
+func (known recollection) after(a action, err error) recollection {
+	change, ok := a.(changeUnit)
+	if !ok || known == nil || err != nil && !isStale(err) {
+		return nil
+	}
+	if err == nil {
+		known[change.seen.UID] = change.seen.Generation + 1
+	}
+	return known
+}
+
+// premises are what routine actions depend on, beyond the objects that they write.
+type premises struct {
+	// request is the Application, the StatefulSet and the hooks.
+	request bool
+	// dead are the units that are about to lose their pods.
+	dead []*state.Unit
+}
+
+// routine reports whether the actions may be taken on the word of the caches.
+func (s *snapshot) routine(actions []action) (p premises, ok bool) {
+	for _, action := range actions {
+		switch a := action.(type) {
+		case changeUnit:
+			after, _ := a.result() // One that fails is left as it was.
+			switch unit, pod := a.seen, s.pods[a.seen.Spec.Ordinal]; {
+			case after.Spec.Life == unit.Spec.Life:
+				return p, false
+			case dying(unit):
+				// Only its own Unit says whether it can be buried.
+			case unit.Forced() || pod == nil || !unit.RunsIn(pod.UID):
+				// It may have a pod without the agent, which no cache holds.
+				return p, false
+			default:
+				p.request = true
+			}
+		case setReplicas:
+			p.dead = s.unitsWhere(func(u *state.Unit) bool {
+				return dead(u) && s.inRange(u.Spec.Ordinal) && s.countTo(u.Spec.Ordinal) > a.replicas
+			})
+			if len(p.dead) != int(s.replicas()-a.replicas) {
+				return p, false
+			}
+		default:
+			return p, false
+		}
+	}
+	return p, true
+}
+
+// holdIn takes what the premises name, as it has been read after the snapshot.
+func (p premises) holdIn(s, latest *snapshot) bool {
+	sameRequest := func() bool {
+		return latest.app != nil && latest.app.UID == s.app.UID && latest.app.Generation == s.app.Generation &&
+			latest.set != nil && versionOf(latest.set) == versionOf(s.set) && latest.hooks.source == s.hooks.source && latest.hooks.err == nil
+	}
+	return (!p.request || sameRequest()) && !slices.ContainsFunc(p.dead, func(u *state.Unit) bool {
+		now := latest.units[u.Spec.Ordinal]
+		return now == nil || now.UID != u.UID
+	})
+}
+
+// confirmPremises is [reader.confirm] for a snapshot from the caches.
+func (r *reader) confirmPremises(ctx context.Context, s *snapshot, p premises) error {
+	var group errgroup.Group
+	group.SetLimit(maxRequests)
+	latest, units := r.newSnapshot(), make([]*state.Unit, len(p.dead))
+	if p.request {
+		group.Go(func() error { return r.readApplication(ctx, latest) })
+		group.Go(func() error { return r.readSet(ctx, latest) })
+		group.Go(func() (err error) {
+			latest.hooks, err = r.currentHooks(ctx, s)
+			return err
+		})
+	}
+	for i, unit := range p.dead {
+		group.Go(func() (err error) {
+			units[i], err = optional(r.api.store.Units(r.key.Namespace).Get(ctx, unit.Name))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return errors.Annotate(err, "cannot read the application's objects")
+	}
+	for _, unit := range units {
+		if unit != nil {
+			latest.addUnit(unit)
+		}
+	}
+	if !p.holdIn(s, latest) {
+		return errOvertaken(r.key)
+	}
+	return nil
+}
+
+// publishable reports whether the status of a cached snapshot can be believed. It cannot if
+// it would tell someone who waits that their wait is over.
+func (s *snapshot) publishable() bool {
+	condition, roster := s.standing().condition, s.roster()
+	if !s.app.Observed() || roster != s.app.Status.Roster {
+		return condition == state.Reconciling && roster.Departing != ""
+	}
+	return condition == state.Reconciling || s.app.Is(condition)
+}
