@@ -3,10 +3,10 @@ package provisioner
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
@@ -18,7 +18,7 @@ func grantAccess(s *snapshot) []action {
 	if len(s.units) == 0 && s.problem() != nil {
 		return nil
 	}
-	if rules := s.agentRules(); s.role == nil || !equality.Semantic.DeepEqual(s.role.Rules, rules) {
+	if rules := s.agentRules(); s.role == nil || !reflect.DeepEqual(s.role.Rules, rules) {
 		role := cmp.Or(s.role.DeepCopy(), &rbacv1.Role{ObjectMeta: s.ownMeta(s.accessName())})
 		role.Rules = rules
 		// Nobody may bind a Role that does not exist yet.

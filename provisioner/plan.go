@@ -87,7 +87,11 @@ func CheckStatefulSet(set *appsv1.StatefulSet, spec state.ApplicationSpec) error
 	if replicas := set.Spec.Replicas; replicas != nil && *replicas > state.MaxScale && spec.Scale == nil {
 		return errors.Errorf("the StatefulSet has %d replicas, and the limit is %d", *replicas, state.MaxScale)
 	}
-	_, err := newPodParts(&set.Spec.Template.Spec, spec, "")
+	pod := &set.Spec.Template.Spec
+	if _, err := lender(pod, spec.Hooks.Container); err != nil {
+		return err
+	}
+	_, err := launchers(pod, spec)
 	return err
 }
 

@@ -268,3 +268,34 @@ func TestHalfDeadBatchDoesNotHoldItsNamespace(t *testing.T) {
 	w.next("remove db/1")
 	w.next("remove db/0", "delete ConfigMap hooks")
 }
+
+func TestDyingUnitWithoutAPodHasTheGapsBelowItFilled(t *testing.T) {
+	w := managedSet(t, 2)
+	w.makeOrdered()
+	w.scaleTo(1)
+	w.next("db/1 dying")
+	delete(w.units, 0)
+	w.holdPod(0)
+	w.next("update db/1 to tell it who stays")
+	w.next()
+	delete(w.pods, 1)
+	w.next("create db/0")
+}
+
+func TestUnitsAboveAGapGoFirstIfItStallsAnAdoption(t *testing.T) {
+	w := managedSet(t, 3)
+	delete(w.units, 1)
+	w.holdPod(1)
+	w.units[0].Spec.Adopted, w.units[0].Status = true, state.UnitStatus{}
+	w.pods[0].Spec.InitContainers = nil
+	w.scaleTo(0)
+	w.next("db/2 dying")
+}
+
+func TestPlanIsDroppedIfAUnitHasBeenSucceeded(t *testing.T) {
+	w := managedSet(t, 1)
+	same, successor := w.units[0].ObjectMeta, w.newUnit(0).ObjectMeta
+	if !w.stillHolds(w.app, []*metav1.ObjectMeta{&same}) || w.stillHolds(w.app, []*metav1.ObjectMeta{&successor}) || w.stillHolds(w.app, nil) {
+		t.Error("the plan should hold for the same Unit, and only for that")
+	}
+}

@@ -4,13 +4,15 @@ package provisioner
 
 import (
 	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -42,12 +44,60 @@ type API interface {
 	MarkClaim(seen *metav1.ObjectMeta, used bool) error
 }
 
-// Write is one action.
-type Write struct{ action }
+// Worker is what an application's worker remembers from one pass to the next.
+type Worker struct {
+	known    recollection
+	revision string
+}
 
-// Decide returns the writes of one pass, and what must be true of a last read before
-// they are made.
-func Decide(r Reading) (writes []Write, confirm func(*state.Application, []*metav1.ObjectMeta) bool) {
+// Plan is the writes of one pass.
+type Plan struct {
+	Writes []Write
+	// Confirm reports whether they may be made, given a last read.
+	Confirm func(Reading) bool
+}
+
+// Write is one action.
+type Write struct {
+	action
+	worker *Worker
+}
+
+// Shortcut plans from the caches, unless the pass must read live.
+func (w *Worker) Shortcut(cached Reading) (p Plan, ok bool) {
+	if cached.App == nil || cached.Set == nil || cached.Revision != w.revision {
+		return p, false
+	}
+	s := cached.snapshot()
+	if s.deleted() || s.adopting() || !w.known.recognises(s) || w.known.isAheadOf(s) {
+		return p, false
+	}
+	actions := plan(s)
+	premises, ok := s.routine(actions)
+	if !ok || len(actions) == 0 && !s.publishable() {
+		return p, false
+	}
+	return Plan{w.writes(s, actions), func(latest Reading) bool { return premises.holdIn(s, latest.snapshot()) }}, true
+}
+
+// Decide plans from live reads.
+func (w *Worker) Decide(live Reading) Plan {
+	s := live.snapshot()
+	if !s.deleted() {
+		matter := s.claimsThatMatter()
+		maps.DeleteFunc(s.claims, func(name string, _ *metav1.ObjectMeta) bool { return !slices.Contains(matter, name) })
+	}
+	w.known, w.revision = recollect(s), live.Revision
+	return Plan{w.writes(s, plan(s)), func(latest Reading) bool {
+		units := make([]*metav1.ObjectMeta, len(latest.Units))
+		for i, unit := range latest.Units {
+			units[i] = &unit.ObjectMeta
+		}
+		return s.stillHolds(latest.App, units)
+	}}
+}
+
+func (r Reading) snapshot() *snapshot {
 	s := (&reader{key: types.NamespacedName{Name: r.Set.Name}, controllerImage: "winddown"}).newSnapshot()
 	s.app, s.set, s.now, s.hooks.source.Revision, s.rendered = r.App, r.Set, r.Now, r.Revision, versionOf(r.Set)
 	for _, unit := range r.Units {
@@ -63,21 +113,29 @@ func Decide(r Reading) (writes []Write, confirm func(*state.Application, []*meta
 		s.role, s.binding = &rbacv1.Role{Rules: s.agentRules()}, &rbacv1.RoleBinding{RoleRef: s.roleRef(), Subjects: s.agentAccounts()}
 		s.configMaps = []*metav1.ObjectMeta{{Name: r.Revision}}
 	}
-	actions := plan(s)
+	return s
+}
+
+func (w *Worker) writes(s *snapshot, actions []action) (writes []Write) {
 	if len(actions) == 0 && s.app != nil {
-		if status := s.status(nil); !equality.Semantic.DeepEqual(status, s.app.Status) {
-			actions = append(actions, s.editStatus("publish the status", func(to *state.ApplicationStatus) { *to = status }))
+		if status := s.status(nil); !reflect.DeepEqual(status, s.app.Status) {
+			return []Write{{s.editStatus("publish the status", func(to *state.ApplicationStatus) { *to = status }), &Worker{}}}
 		}
 	}
-	writes = make([]Write, len(actions))
-	for i, action := range actions {
-		writes[i] = Write{action}
+	for _, action := range actions {
+		writes = append(writes, Write{action, w})
 	}
-	return writes, s.stillHolds
+	return writes
 }
 
 // Apply carries the write out.
 func (w Write) Apply(api API) error {
+	err := w.send(api)
+	w.worker.known = w.worker.known.after(w.action, err)
+	return err
+}
+
+func (w Write) send(api API) error {
 	switch a := w.action.(type) {
 	case changeApplication:
 		return api.SwapApplication(a.seen, a.wanted)
@@ -88,8 +146,8 @@ func (w Write) Apply(api API) error {
 	case createUnit:
 		return api.CreateUnit(a.unit)
 	case changeUnit:
-		wanted := a.seen.DeepCopy()
-		if err := a.change(wanted); err != nil {
+		wanted, err := a.result()
+		if err != nil {
 			return err
 		}
 		return api.SwapUnit(a.seen, wanted)

@@ -30,17 +30,18 @@ func stalled(reason, format string, args ...any) standing {
 
 // standing names what is being waited for, when plan has nothing to do.
 func (s *snapshot) standing() standing {
-	switch {
-	case s.formatProblem() != nil:
-		return stalled("NewerFormat", "%v", s.formatProblem())
+	switch err := s.formatProblem(); {
+	case err != nil:
+		return stalled("NewerFormat", "%v", err)
 	case s.releasing() && (s.set == nil || len(s.unitsWhere(doomed)) == 0):
 		return s.releaseStanding()
 	case s.releasing():
 		return s.batchStanding()
 	case s.set == nil:
 		return stalled("NoStatefulSet", "there is no StatefulSet %q in namespace %q: create it, and winddown will adopt it%s", s.key.Name, s.key.Namespace, s.unfinishedTeardowns())
-	case s.problem() != nil:
-		return stalled("Misconfigured", "%v", s.problem())
+	}
+	if err := s.problem(); err != nil {
+		return stalled("Misconfigured", "%v", err)
 	}
 	standing := s.scaleStanding()
 	if held := s.heldPods(); len(held) > 0 {

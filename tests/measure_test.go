@@ -95,9 +95,9 @@ func benched(t *testing.T, managed bool) (db *rig.App, scale func(n int), await 
 	}
 }
 
-// pause lets the node fall quiet. It ends at any point in the kubelet's cycle of one
-// second, since the last pod turned ready at a fixed one.
-func pause(least time.Duration) { time.Sleep(least + rand.N(time.Second)) }
+// pause outlasts the syncs, one a second, that the kubelet still owes a pod which has just
+// turned ready. It ends at any point in that cycle, since readiness comes at a fixed one.
+func pause() { time.Sleep(3*time.Second + rand.N(time.Second)) }
 
 func podsGone(t *testing.T, db *rig.App, n int) func() time.Time {
 	return when(t, db.Kube.CoreV1().Pods(db.Namespace).Watch, func(e watch.Event) bool {
@@ -136,7 +136,7 @@ func TestMeasureOneUnitLeaving(t *testing.T) {
 		take[i] = func() {
 			scale(2)
 			await(2)
-			pause(1500 * time.Millisecond)
+			pause()
 			unroutedAt := when(t, db.Kube.DiscoveryV1().EndpointSlices(db.Namespace).Watch, func(e watch.Event) bool {
 				return !slices.ContainsFunc(e.Object.(*discoveryv1.EndpointSlice).Endpoints, func(e discoveryv1.Endpoint) bool { return e.TargetRef.Name == "db-1" && *e.Conditions.Ready })
 			})
@@ -182,7 +182,7 @@ func TestMeasureThirtyUnitsLeaving(t *testing.T) {
 		for range *samples {
 			scale(30)
 			await(30)
-			pause(2 * time.Second)
+			pause()
 			goneAt, began := podsGone(t, db, 30), time.Now()
 			scale(0)
 			gone[i] = append(gone[i], goneAt().Sub(began))

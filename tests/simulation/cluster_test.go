@@ -11,7 +11,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"winddown.dev/winddown/internal/layout"
@@ -23,7 +25,7 @@ const (
 	ordinals = 5
 )
 
-var errConflict = errors.New("conflict")
+var errConflict = apierrors.NewConflict(schema.GroupResource{}, name, errors.New("it has changed"))
 
 // cluster is the API server. An object that it has stored is never changed, so whoever
 // holds one holds a stale view.

@@ -7,62 +7,122 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/provisioner"
-	"winddown.dev/winddown/state"
 	"winddown.dev/winddown/tests/setmodel"
 )
 
-// controller is one of winddown's. Each step is one of its four rounds of reads, or
-// one write, so anything can happen between them.
+// controller is one of winddown's. Each step is a plan from its caches, one of its rounds of
+// reads, or one write, so anything can happen between them.
 type controller struct {
-	reads   int
+	// cache outlasts a crash: the next process can be served objects that are as old.
+	cache provisioner.Reading
+	pass
+}
+
+// pass is what is lost when the controller's process is.
+type pass struct {
+	worker  provisioner.Worker
+	next    round
 	reading provisioner.Reading
-	writes  []provisioner.Write
-	confirm func(*state.Application, []*metav1.ObjectMeta) bool
+	plan    provisioner.Plan
+}
+
+type round int
+
+const (
+	begin round = iota
+	readUnits
+	readPods
+	confirm
+	write
+)
+
+// A resource is a kind of object. Each has a cache, with a watch of its own.
+type resource string
+
+const (
+	applications resource = "Applications"
+	sets         resource = "StatefulSets"
+	units        resource = "Units"
+	hooks        resource = "hooks"
+	pods         resource = "pods"
+	claims       resource = "claims"
+)
+
+var resources = []resource{applications, sets, units, hooks, pods, claims}
+
+func (c *cluster) read(r *provisioner.Reading, which ...resource) {
+	for _, resource := range which {
+		switch resource {
+		case applications:
+			r.App = c.app
+		case sets:
+			r.Set = c.set
+		case units:
+			r.Units = present(c.units)
+		case hooks:
+			r.Revision = c.revision
+		case pods:
+			r.Pods = present(c.pods)
+		case claims:
+			r.Claims = present(c.claims)
+		}
+	}
+}
+
+// catchUp brings caches up to date. That of pods holds only those with the agent.
+func (k *controller) catchUp(c *cluster, which ...resource) {
+	c.read(&k.cache, which...)
+	k.cache.Pods = slices.DeleteFunc(k.cache.Pods, func(pod *corev1.Pod) bool { return !layout.HasGate(&pod.Spec) })
 }
 
 // step returns what it has done. The choice orders writes that are made at once.
 func (k *controller) step(c *cluster, choice int) string {
-	r := &k.reading
-	if len(k.writes) > 0 && k.reads == 0 {
-		i := choice % len(k.writes)
-		write := k.writes[i]
-		k.writes = slices.Delete(k.writes, i, i+1)
-		if err := write.Apply(c); err != nil {
-			return fmt.Sprintf("cannot %v: %v", write, err)
+	switch k.next++; k.next - 1 {
+	case begin:
+		k.cache.Now, k.reading.Now = c.now, c.now
+		if plan, ok := k.worker.Shortcut(k.cache); ok {
+			k.plan, k.next = plan, confirm
+			return "plans from its caches"
 		}
-		return write.String()
-	}
-	switch k.reads = (k.reads + 1) % 4; k.reads {
-	case 1:
-		r.App, r.Set, r.Now = c.app, c.set, c.now
+		c.read(&k.reading, applications, sets)
 		return "reads the Application and the StatefulSet"
-	case 2:
-		r.Units, r.Revision = present(c.units), c.revision
+	case readUnits:
+		c.read(&k.reading, units, hooks)
 		return "reads the Units"
-	case 3:
-		r.Pods, r.Claims = present(c.pods), present(c.claims)
-		k.writes, k.confirm = provisioner.Decide(*r)
+	case readPods:
+		c.read(&k.reading, pods, claims)
+		k.plan = k.worker.Decide(k.reading)
 		return "reads the pods, and plans"
-	default:
-		var units []*metav1.ObjectMeta
-		for _, unit := range present(c.units) {
-			units = append(units, &unit.ObjectMeta)
-		}
-		if !k.confirm(c.app, units) {
-			k.writes = nil
+	case confirm:
+		var latest provisioner.Reading
+		if c.read(&latest, applications, sets, units, hooks); len(k.plan.Writes) == 0 || !k.plan.Confirm(latest) {
+			k.next = begin
 		}
 		return "checks that its plan still holds"
+	default:
+		return k.write(c, choice%len(k.plan.Writes))
 	}
+}
+
+func (k *controller) write(c *cluster, i int) string {
+	chosen := k.plan.Writes[i]
+	if k.plan.Writes, k.next = slices.Delete(k.plan.Writes, i, i+1), write; len(k.plan.Writes) == 0 {
+		k.next = begin
+	}
+	if err := chosen.Apply(c); err != nil {
+		return fmt.Sprintf("cannot %v: %v", chosen, err)
+	}
+	return chosen.String()
 }
 
 // finishPass steps until the controller is between passes.
 func (k *controller) finishPass(c *cluster, say func(string)) {
-	for first := true; first || k.reads > 0 || len(k.writes) > 0; first = false {
-		if writing, did := len(k.writes) > 0 && k.reads == 0, k.step(c, 0); writing && did != "publish the status" {
+	for first := true; first || k.next != begin; first = false {
+		if writing, did := k.next == write, k.step(c, 0); writing && did != "publish the status" {
 			say(did)
 		}
 	}

@@ -25,8 +25,19 @@ var kinds = []kind{
 	// It has lost its lease, and does not know it yet.
 	{8, func(w *world, n int) string { return "controller 1 " + w.controllers[1].step(w.cluster, n) }},
 	{1, func(w *world, n int) string {
-		w.controllers[n%2] = controller{}
+		w.controllers[n%2].pass = pass{}
 		return fmt.Sprintf("controller %d crashes", n%2)
+	}},
+	{14, func(w *world, n int) string {
+		// Any number of them do, so that some stay behind for long.
+		var current []resource
+		for i, resource := range resources {
+			if n>>(i+1)&1 == 1 {
+				current = append(current, resource)
+			}
+		}
+		w.controllers[n%2].catchUp(w.cluster, current...)
+		return fmt.Sprintf("the caches of %v catch up in controller %d", current, n%2)
 	}},
 	{3, func(w *world, _ int) string { w.sets.look(w.cluster); return "the StatefulSet controller looks" }},
 	{4, func(w *world, _ int) string { w.sets.act(w.cluster); return "the StatefulSet controller acts" }},

@@ -34,6 +34,14 @@ type agent struct {
 	resumes bool
 	run     *uniter.Run
 	outcome state.Outcome
+	// idleAt is what the resolver last had no step for, and need not be asked again.
+	idleAt question
+}
+
+type question struct {
+	unit     *state.Unit
+	unprobed bool
+	second   int64
 }
 
 // kubelet takes one step for the pod at the ordinal.
@@ -97,6 +105,17 @@ func (p *process) watch(c *cluster) {
 	p.ready, p.leaving = p.ready || ready, p.leaving || leaving
 }
 
+// takeTurn makes a few steps that go well, or as many as it has.
+func (p *process) takeTurn(c *cluster) {
+	for range 4 {
+		before := c.version
+		p.watch(c)
+		if p.step(c, well); c.version == before {
+			return
+		}
+	}
+}
+
 // luck is how a step goes.
 type luck int
 
@@ -152,8 +171,13 @@ func (p *process) swap(c *cluster, wanted *state.Unit, luck luck) bool {
 }
 
 func (p *process) resolve(c *cluster, luck luck) {
-	status, run := uniter.Next(p.ledger, p.refusedAt, c.now)
-	switch {
+	asked := question{p.ledger, p.refusedAt.IsZero(), c.now.Unix()}
+	if asked == p.idleAt {
+		return
+	}
+	switch status, run := uniter.Next(p.ledger, p.refusedAt, c.now); {
+	case status == nil && run == nil:
+		p.idleAt = asked
 	case status != nil:
 		wanted := *p.ledger
 		wanted.Status = *status

@@ -65,19 +65,6 @@ func shrink(seed uint64, moves []move, violation string) []move {
 	return moves
 }
 
-// Each of these once broke a guarantee. They mean that only while the moves stay as they are.
-func TestHistoriesThatFoundBugs(t *testing.T) {
-	for seed, bug := range map[uint64]string{
-		23:    "a controller without its lease deletes a successor's pod",
-		575:   "a forced unit's gap stalls an adoption",
-		14057: "a dying unit cannot get a pod past a gap that is not filled",
-	} {
-		if violation := play(seed, movesOf(seed), silently); violation != "" {
-			t.Errorf("%s: %s", bug, violation)
-		}
-	}
-}
-
 func TestGuaranteesHoldInEveryHistory(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1600))
 	var next atomic.Uint64

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"winddown.dev/winddown/internal/layout"
+	"winddown.dev/winddown/provisioner"
 	"winddown.dev/winddown/state"
 )
 
@@ -24,6 +25,8 @@ type world struct {
 	sets        setController
 	processes   [ordinals]*process
 	say         func(string)
+	// stillAt is when the first controller last had nothing to do.
+	stillAt moment
 }
 
 // newWorld has a running StatefulSet, and an Application that nothing has seen yet.
@@ -61,21 +64,35 @@ func (w *world) stepKubernetes() {
 // rounds gives every actor its turns, with no fault. The second controller stays asleep.
 func (w *world) rounds(n int) string {
 	for range n {
-		w.controllers[0].finishPass(w.cluster, func(did string) { w.say("  controller 0: " + did) })
+		before, leader := w.moment(), &w.controllers[0]
+		if leader.catchUp(w.cluster, resources...); leader.next != begin || w.stillAt != before {
+			fresh := leader.next == begin
+			// A pass that falls back on live reads plans twice, so most begin with them.
+			if fresh && w.version%4 > 0 {
+				leader.worker = provisioner.Worker{}
+			}
+			leader.finishPass(w.cluster, func(did string) { w.say("  controller 0: " + did) })
+			if fresh && w.moment() == before {
+				w.stillAt = before
+			}
+		}
 		w.stepKubernetes()
 		for _, p := range present(w.processes) {
-			for range 4 {
-				before := w.version
-				p.watch(w.cluster)
-				if p.step(w.cluster, well); w.version == before {
-					break
-				}
-			}
+			p.takeTurn(w.cluster)
 		}
 		w.now = w.now.Add(time.Millisecond)
 	}
 	return fmt.Sprint(n, " rounds have passed")
 }
+
+// A moment is all that a plan can depend on, so one that was empty need not be made again.
+type moment struct {
+	version  int
+	revision string
+	second   int64
+}
+
+func (c *cluster) moment() moment { return moment{c.version, c.revision, c.now.Unix()} }
 
 // heedStatus does what the status asks about pods that wait in init. A named unit that gets
 // no successor leaves one in the middle of an OrderedReady set, which is the stated limit
@@ -101,7 +118,7 @@ func (w *world) heedStatus() {
 
 // settle ends the faults, and requires the requested state, and then silence.
 func (w *world) settle() {
-	if stale := &w.controllers[1]; len(stale.writes) > 0 {
+	if stale := &w.controllers[1]; stale.next >= confirm {
 		stale.finishPass(w.cluster, func(did string) { w.say("  controller 1: " + did) })
 	}
 	for rounds, quiet := 0, 0; quiet < 3 && w.violation == ""; rounds++ {

@@ -32,7 +32,7 @@ rules:
     verbs: [list, watch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [list, watch, patch, delete]
+    verbs: [get, list, watch, patch, delete]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, patch, delete]
