@@ -61,7 +61,7 @@ func describeUnit(unit *state.Unit, pods map[string]*corev1.Pod) UnitStatus {
 	pod := pods[unit.Name]
 	status := UnitStatus{
 		UID:       string(unit.UID),
-		Ordinal:   int(unit.Spec.Ordinal),
+		Ordinal:   int32(unit.Spec.Ordinal),
 		Life:      unit.Spec.Life,
 		Status:    StatusInfo{Current: Idle, Message: unit.Activity()},
 		Pod:       unit.Name,

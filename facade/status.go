@@ -54,7 +54,7 @@ type ApplicationStatus struct {
 type UnitStatus struct {
 	// UID tells this unit from earlier and later ones of the same name.
 	UID     string     `json:"uid"`
-	Ordinal int        `json:"ordinal"`
+	Ordinal int32      `json:"ordinal"`
 	Life    state.Life `json:"life"`
 	// Status is Allocating, Executing, Failing or Idle.
 	Status StatusInfo `json:"juju-status"`

@@ -142,17 +142,23 @@ func (c Collection[T, L]) Create(ctx context.Context, object *T, options metav1.
 // Swap stores the changes from seen to wanted in metadata and spec, provided
 // that seen is still what is stored.
 func (c Collection[T, L]) Swap(ctx context.Context, seen, wanted *T) (*T, error) {
-	return c.swap(ctx, seen, wanted)
+	return c.patch(ctx, c.patching(), seen, wanted, metaOf(seen).GetResourceVersion())
 }
 
 // SwapStatus is [Collection.Swap] for the status.
 func (c Collection[T, L]) SwapStatus(ctx context.Context, seen, wanted *T) (*T, error) {
-	return c.swap(ctx, seen, wanted, "status")
+	return c.patch(ctx, c.patching().SubResource("status"), seen, wanted, metaOf(seen).GetResourceVersion())
+}
+
+// Amend is [Collection.Swap] for changes that hold whatever else has changed in the
+// same object.
+func (c Collection[T, L]) Amend(ctx context.Context, seen, wanted *T, dryRun ...string) (*T, error) {
+	return c.patch(ctx, withOptions(c.patching(), &metav1.PatchOptions{DryRun: dryRun}), seen, wanted, "")
 }
 
 // Merge applies a JSON merge patch, whatever else has changed.
 func (c Collection[T, L]) Merge(ctx context.Context, name string, patch []byte) (*T, error) {
-	return decode[T](ctx, c.at(c.client.Patch(types.MergePatchType)).Name(name).Body(patch))
+	return decode[T](ctx, c.patching().Name(name).Body(patch))
 }
 
 // Delete deletes an object, provided that seen is still what is stored.
@@ -163,16 +169,16 @@ func (c Collection[T, L]) Delete(ctx context.Context, seen *T, dryRun ...string)
 	return c.at(c.client.Delete()).Name(object.GetName()).Body(options).Do(ctx).Error()
 }
 
-// swap sends a patch, not the whole object, so that fields which this version
-// does not know are kept.
-func (c Collection[T, L]) swap(ctx context.Context, seen, wanted *T, subresource ...string) (*T, error) {
+// patch sends the difference, not the whole object, so that fields which this release
+// does not know are kept. With no version, it applies to any.
+func (c Collection[T, L]) patch(ctx context.Context, request *rest.Request, seen, wanted *T, version string) (*T, error) {
 	// Left out of the base, the UID and version show up in the patch, where the
 	// API server takes them as preconditions.
 	base, target := *seen, *wanted
 	metaOf(&base).SetUID("")
 	metaOf(&base).SetResourceVersion("")
 	metaOf(&target).SetUID(metaOf(seen).GetUID())
-	metaOf(&target).SetResourceVersion(metaOf(seen).GetResourceVersion())
+	metaOf(&target).SetResourceVersion(version)
 
 	from, err := json.Marshal(&base)
 	if err != nil {
@@ -186,9 +192,10 @@ func (c Collection[T, L]) swap(ctx context.Context, seen, wanted *T, subresource
 	if err != nil {
 		return nil, errors.Trace(err)
 	}
-	request := c.at(c.client.Patch(types.MergePatchType)).Name(metaOf(seen).GetName())
-	return decode[T](ctx, request.SubResource(subresource...).Body(patch))
+	return decode[T](ctx, request.Name(metaOf(seen).GetName()).Body(patch))
 }
+
+func (c Collection[T, L]) patching() *rest.Request { return c.at(c.client.Patch(types.MergePatchType)) }
 
 func (c Collection[T, L]) at(request *rest.Request) *rest.Request {
 	return request.NamespaceIfScoped(c.namespace, c.namespace != "").Resource(c.resource)

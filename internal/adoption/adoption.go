@@ -46,7 +46,9 @@ type Plan struct {
 	Revision string
 	Warnings []string
 
-	scope     *scope.Scope
+	scope *scope.Scope
+	// stored is the Application as it was read, if there is one.
+	stored    *state.Application
 	wanted    *state.Application
 	set       *appsv1.StatefulSet
 	configMap *corev1.ConfigMap
@@ -65,7 +67,7 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 	case app.Spec.Charm != nil:
 		return nil, scope.Errorf(errors.NotValid, "it is a charm, whose hooks are in its image")
 	default:
-		plan.Again, plan.wanted = true, app
+		plan.Again, plan.stored, plan.wanted = true, app, app.DeepCopy()
 	}
 
 	err := plan.readSet(ctx)
@@ -86,7 +88,9 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 		return nil, err
 	}
 	plan.WarnOfPinnedUnits(ctx)
-	if !plan.Again {
+	if plan.Again {
+		_, err = plan.amend(ctx, metav1.DryRunAll)
+	} else {
 		_, err = in.Store.Applications(in.Namespace).Create(ctx, plan.wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	}
 	return plan, scope.Explain(err)
@@ -196,26 +200,15 @@ func (p *Plan) Commit(ctx context.Context) (app *state.Application, err error) {
 		return nil, errors.Annotate(scope.Explain(err), "cannot store the hooks")
 	}
 	if p.Again {
-		return p.changeHooks(ctx)
+		app, err = p.amend(ctx)
+	} else {
+		app, err = p.scope.Store.Applications(p.scope.Namespace).Create(ctx, p.wanted, metav1.CreateOptions{})
 	}
-	app, err = p.scope.Store.Applications(p.scope.Namespace).Create(ctx, p.wanted, metav1.CreateOptions{})
 	return app, scope.Explain(err)
 }
 
-// changeHooks reads the Application again, because its status moves while the
-// user is being asked.
-func (p *Plan) changeHooks(ctx context.Context) (app *state.Application, err error) {
-	err = scope.Patiently(func() error {
-		seen, err := p.scope.Application(ctx, p.wanted.Name)
-		if err != nil {
-			return err
-		}
-		wanted := seen.DeepCopy()
-		spec := p.wanted.Spec
-		wanted.Spec.Hooks, wanted.Spec.Pebble, wanted.Spec.Options, wanted.Spec.Actions = spec.Hooks, spec.Pebble, spec.Options, spec.Actions
-		wanted.Spec.DirectScaling = spec.DirectScaling
-		app, err = p.scope.Store.Applications(p.scope.Namespace).Swap(ctx, seen, wanted)
-		return err
-	})
-	return app, err
+// amend stores what the request changes and nothing else, since others may edit the
+// Application while the user is being asked.
+func (p *Plan) amend(ctx context.Context, dryRun ...string) (*state.Application, error) {
+	return p.scope.Store.Applications(p.scope.Namespace).Amend(ctx, p.stored, p.wanted, dryRun...)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"winddown.dev/winddown/facade"
@@ -60,6 +61,11 @@ func (o *changeOptions) run(cmd *cobra.Command, e *env, do request) error {
 		}
 		if err := e.confirm(ctx, "Continue?"); err != nil {
 			return err
+		}
+		if now, err := do(ctx, api, true); err != nil {
+			return err
+		} else if !slices.EqualFunc(now.teardowns, planned.teardowns, func(a, b facade.Teardown) bool { return a.UID == b.UID }) {
+			return errors.New("the units that would go have changed while you were asked, so nothing was done: run it again")
 		}
 	}
 	made, err := do(ctx, api, false)

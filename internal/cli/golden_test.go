@@ -37,7 +37,7 @@ func requireGolden(t *testing.T, path, got string) {
 
 func ready(ordinal int) facade.UnitStatus {
 	return facade.UnitStatus{
-		UID: fmt.Sprint("uid-", ordinal), Ordinal: ordinal, Life: state.Alive, Status: facade.StatusInfo{Current: facade.Idle},
+		UID: fmt.Sprint("uid-", ordinal), Ordinal: int32(ordinal), Life: state.Alive, Status: facade.StatusInfo{Current: facade.Idle},
 		Pod: fmt.Sprint("db-", ordinal), PodStatus: "ready",
 	}
 }

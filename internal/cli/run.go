@@ -92,6 +92,9 @@ func (o *runOptions) await(ctx context.Context, e *env, task *operation.Task) (*
 	defer cancel()
 	switch late, err := task.Withdraw(ctx); {
 	case result != nil || late != nil:
+		if err != nil && !errors.Is(err, errors.NotFound) {
+			e.warn([]string{"its parameters and results stay in the Unit, for anyone who may read that: " + err.Error()})
+		}
 		return cmp.Or(result, late), nil
 	case errors.Is(err, operation.ErrRunning):
 		return nil, errors.Errorf(`stopped waiting: it goes on, and "winddown resolved %s --no-retry" would cut it short`, o.request.Unit)
