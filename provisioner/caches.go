@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"winddown.dev/winddown/internal/informer"
+	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
 )
 
@@ -74,6 +75,7 @@ func newCaches(api clients, namespace string, changed func(types.NamespacedName)
 	c.units = informer.New(&state.Unit{}, api.store.Units(namespace), labelled, byLabel)
 	c.sets = informer.New(&appsv1.StatefulSet{}, api.kube.AppsV1().StatefulSets(namespace), all, byName)
 	c.pods = informer.New(&corev1.Pod{}, api.kube.CoreV1().Pods(namespace), labelled, byLabel)
+	c.pods.Shrink(shrinkPod)
 	c.services = informer.New(&corev1.Service{}, api.kube.CoreV1().Services(namespace), labelled, byLabel)
 	c.roles = informer.New(&rbacv1.Role{}, api.kube.RbacV1().Roles(namespace), labelled, byLabel)
 	c.bindings = informer.New(&rbacv1.RoleBinding{}, api.kube.RbacV1().RoleBindings(namespace), labelled, byLabel)
@@ -81,6 +83,23 @@ func newCaches(api clients, namespace string, changed func(types.NamespacedName)
 	c.claims = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(claimResource).Namespace(namespace), all, byClaimName)
 	c.departures = informer.New(&metav1.PartialObjectMetadata{}, api.metadata.Resource(departureResource).Namespace(namespace), labelled, c.chores.Raise)
 	return c
+}
+
+// shrinkPod keeps what a plan or a status reads. Whole pods would be most of the
+// controller's memory.
+func shrinkPod(pod *corev1.Pod) {
+	spec := corev1.PodSpec{ServiceAccountName: pod.Spec.ServiceAccountName, NodeName: pod.Spec.NodeName}
+	for _, container := range pod.Spec.InitContainers {
+		if container.Name == layout.InitContainer {
+			spec.InitContainers = []corev1.Container{{Name: container.Name, Image: container.Image}}
+		}
+	}
+	pod.Spec = spec
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for i, c := range statuses {
+			statuses[i] = corev1.ContainerStatus{Name: c.Name, ContainerID: c.ContainerID, Ready: c.Ready, State: c.State}
+		}
+	}
 }
 
 // territory has the caches of each namespace that is served, or those of all under

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/worker/v3"
 	"github.com/juju/worker/v3/catacomb"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
@@ -52,6 +53,7 @@ type Provisioner struct {
 	caches   territory
 	metrics  *metrics
 	runner   *worker.Runner
+	turns    *semaphore.Weighted
 	events   record.EventRecorder
 	began    time.Time
 
@@ -74,6 +76,7 @@ func New(config Config) (*Provisioner, error) {
 		config:  config,
 		began:   time.Now(),
 		api:     api,
+		turns:   semaphore.NewWeighted(maxDeciding),
 		changes: workqueue.NewTyped[types.NamespacedName](),
 		workers: map[types.NamespacedName]informer.Signal{},
 		runner: worker.NewRunner(worker.RunnerParams{
@@ -173,6 +176,7 @@ func (p *Provisioner) startWorker(key types.NamespacedName) error {
 		w := &applicationWorker{
 			reader:  reader{key: key, api: p.api, caches: p.caches.of(key.Namespace), controllerImage: p.config.AgentImage},
 			changed: changed,
+			turns:   p.turns,
 			herald:  herald{events: p.events, metrics: p.metrics, since: p.began},
 			metrics: p.metrics,
 			log:     p.config.Log.With("namespace", key.Namespace, "application", key.Name),

@@ -6,8 +6,11 @@ import (
 
 	"github.com/juju/errors"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
 )
 
@@ -15,11 +18,15 @@ import (
 // learn that its own cache is current. So the three steps that every scale-down waits for
 // are planned from the caches, and only what each depends on is read live, by name.
 
-// recollection has each Unit's generation, as of the last live snapshot and the routine
-// writes since. It is nil when only another live snapshot can tell.
+// recollection has each Unit's generation, as of the last live snapshot and the worker's
+// changes to Units since. It is nil when only another live snapshot can tell.
 type recollection map[types.UID]int64
 
 func recollect(s *snapshot) recollection {
+	// No cache holds the owners of fields, so a cached plan would never get round to this.
+	if s.set != nil && len(disown(s)) > 0 {
+		return nil
+	}
 	known := recollection{}
 	for _, unit := range s.units {
 		known[unit.UID] = unit.Generation
@@ -50,10 +57,21 @@ func (known recollection) after(a action, err error) recollection {
 	return known
 }
 
+// shortcut plans from a cached snapshot. It is not ok if the pass must read live.
+func (known recollection) shortcut(s *snapshot) (actions []action, p premises, ok bool) {
+	if s.deleted() || s.adopting() || !known.recognises(s) || known.isAheadOf(s) {
+		return nil, p, false
+	}
+	actions = plan(s)
+	p, ok = s.routine(actions)
+	return actions, p, ok && (len(actions) > 0 || s.publishable())
+}
+
 // premises are what routine actions depend on, beyond the objects that they write.
 type premises struct {
-	// request is the Application, the StatefulSet and the hooks.
-	request bool
+	// marked are the pods of the units that are about to be marked. Those also depend on
+	// the request: the Application, the StatefulSet and the hooks.
+	marked []*corev1.Pod
 	// dead are the units that are about to lose their pods.
 	dead []*state.Unit
 }
@@ -73,7 +91,7 @@ func (s *snapshot) routine(actions []action) (p premises, ok bool) {
 				// It may have a pod without the agent, which no cache holds.
 				return p, false
 			default:
-				p.request = true
+				p.marked = append(p.marked, pod)
 			}
 		case setReplicas:
 			p.dead = s.unitsWhere(func(u *state.Unit) bool {
@@ -91,26 +109,41 @@ func (s *snapshot) routine(actions []action) (p premises, ok bool) {
 
 // holdIn takes what the premises name, as it has been read after the snapshot.
 func (p premises) holdIn(s, latest *snapshot) bool {
-	sameRequest := func() bool {
-		return latest.app != nil && latest.app.UID == s.app.UID && latest.app.Generation == s.app.Generation &&
-			latest.set != nil && versionOf(latest.set) == versionOf(s.set) && latest.hooks.source == s.hooks.source && latest.hooks.err == nil
+	changed := func(pod *corev1.Pod) bool {
+		_, o, _ := state.SplitPodName(pod.Name)
+		now := latest.pods[o]
+		return now == nil || now.UID != pod.UID || layout.AgentReady(now) != layout.AgentReady(pod)
 	}
-	return (!p.request || sameRequest()) && !slices.ContainsFunc(p.dead, func(u *state.Unit) bool {
+	replaced := func(u *state.Unit) bool {
 		now := latest.units[u.Spec.Ordinal]
 		return now == nil || now.UID != u.UID
-	})
+	}
+	return (len(p.marked) == 0 || s.hasRequestOf(latest)) && !slices.ContainsFunc(p.marked, changed) && !slices.ContainsFunc(p.dead, replaced)
+}
+
+func (s *snapshot) hasRequestOf(latest *snapshot) bool {
+	return latest.app != nil && latest.app.UID == s.app.UID && latest.app.Generation == s.app.Generation &&
+		// A scale that is to be followed is an annotation, which leaves the set's version alone.
+		latest.set != nil && versionOf(latest.set) == versionOf(s.set) && len(followReplicas(latest)) == 0 &&
+		latest.hooks.source == s.hooks.source && latest.hooks.err == nil
 }
 
 // confirmPremises is [reader.confirm] for a snapshot from the caches.
 func (r *reader) confirmPremises(ctx context.Context, s *snapshot, p premises) error {
 	var group errgroup.Group
 	group.SetLimit(maxRequests)
-	latest, units := r.newSnapshot(), make([]*state.Unit, len(p.dead))
-	if p.request {
+	latest, pods, units := r.newSnapshot(), make([]*corev1.Pod, len(p.marked)), make([]*state.Unit, len(p.dead))
+	if len(p.marked) > 0 {
 		group.Go(func() error { return r.readApplication(ctx, latest) })
 		group.Go(func() error { return r.readSet(ctx, latest) })
 		group.Go(func() (err error) {
 			latest.hooks, err = r.currentHooks(ctx, s)
+			return err
+		})
+	}
+	for i, pod := range p.marked {
+		group.Go(func() (err error) {
+			pods[i], err = optional(r.api.kube.CoreV1().Pods(r.key.Namespace).Get(ctx, pod.Name, metav1.GetOptions{}))
 			return err
 		})
 	}
@@ -122,6 +155,11 @@ func (r *reader) confirmPremises(ctx context.Context, s *snapshot, p premises) e
 	}
 	if err := group.Wait(); err != nil {
 		return errors.Annotate(err, "cannot read the application's objects")
+	}
+	for _, pod := range pods {
+		if pod != nil {
+			latest.addPod(pod)
+		}
 	}
 	for _, unit := range units {
 		if unit != nil {

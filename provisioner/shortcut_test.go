@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/juju/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/state"
 )
@@ -21,7 +22,7 @@ func (w world) requireRoutine(want bool) premises {
 func TestOnlyTheStepsOfAScaleDownAreRoutine(t *testing.T) {
 	w := managedSet(t, 2)
 	w.scaleTo(1)
-	if premises := w.requireRoutine(true); !premises.request {
+	if premises := w.requireRoutine(true); len(premises.marked) == 0 {
 		t.Error("a unit is marked without a live read of the request")
 	}
 	w.next("db/1 dying")
@@ -35,6 +36,36 @@ func TestOnlyTheStepsOfAScaleDownAreRoutine(t *testing.T) {
 	}
 	w.next("replicas 1")
 	w.requireRoutine(false)
+}
+
+func TestMarkingFromTheCachesNeedsTheSameRequestAndPod(t *testing.T) {
+	for what, change := range map[string]func(world){
+		"a new scale":      func(w world) { w.app.Generation++ },
+		"a new template":   func(w world) { w.set.Generation++ },
+		"new hooks":        func(w world) { w.hooks.source.Revision = "other" },
+		"a new pod":        func(w world) { w.startPod(1) },
+		"an unready agent": func(w world) { w.dropAgentReadiness(1) },
+		"a scale to follow": func(w world) {
+			metav1.SetMetaDataAnnotation(&w.set.ObjectMeta, requestAnnotation, newScaleRequest(w.app, 2).String())
+		},
+	} {
+		cached, latest := managedSet(t, 2), managedSet(t, 2)
+		cached.scaleTo(1)
+		latest.pods[1].UID = cached.pods[1].UID
+		premises := cached.requireRoutine(true)
+		held := premises.holdIn(cached.snapshot, latest.snapshot)
+		if change(latest); !held || premises.holdIn(cached.snapshot, latest.snapshot) {
+			t.Errorf("db/1 should be marked, until there is %s", what)
+		}
+	}
+}
+
+func TestCachesAreNotUsedWhileFieldsAreToBeGivenUp(t *testing.T) {
+	w := managedSet(t, 2)
+	w.set.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "helm"}, {Manager: fieldManager}}
+	if recollect(w.snapshot).recognises(w.snapshot) {
+		t.Error("the next pass may be planned from the caches, which do not show the fields' owners")
+	}
 }
 
 func TestCachesDoNotDecideForAUnitWhosePodTheyLack(t *testing.T) {

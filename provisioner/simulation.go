@@ -69,12 +69,8 @@ func (w *Worker) Shortcut(cached Reading) (p Plan, ok bool) {
 		return p, false
 	}
 	s := cached.snapshot()
-	if s.deleted() || s.adopting() || !w.known.recognises(s) || w.known.isAheadOf(s) {
-		return p, false
-	}
-	actions := plan(s)
-	premises, ok := s.routine(actions)
-	if !ok || len(actions) == 0 && !s.publishable() {
+	actions, premises, ok := w.known.shortcut(s)
+	if !ok {
 		return p, false
 	}
 	return Plan{w.writes(s, actions), func(latest Reading) bool { return premises.holdIn(s, latest.snapshot()) }}, true

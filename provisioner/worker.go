@@ -7,6 +7,7 @@ import (
 
 	"github.com/juju/errors"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	"gopkg.in/tomb.v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,10 @@ const (
 	maxActions = 256
 	// maxRequests bounds how many one application has in flight.
 	maxRequests = 16
+	// maxDeciding bounds how many applications are read at once. More would only queue in
+	// the API server, and go stale there. Writes take no turn: one application's can be
+	// held up by someone's webhook.
+	maxDeciding = 16
 	// passTimeout bounds one round of reads and writes, never a wait for a hook.
 	passTimeout = time.Minute
 
@@ -34,6 +39,8 @@ type applicationWorker struct {
 	tomb    tomb.Tomb
 	reader  reader
 	changed <-chan struct{}
+	// turns is shared by all workers, and has room for [maxDeciding].
+	turns   *semaphore.Weighted
 	herald  herald
 	metrics *metrics
 	log     *slog.Logger
@@ -94,9 +101,13 @@ func (w *applicationWorker) loop() error {
 
 // pass carries out one plan or, if there is none, publishes the status.
 func (w *applicationWorker) pass(ctx context.Context) (acted bool, err error) {
+	if err := w.turns.Acquire(ctx, 1); err != nil {
+		return false, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	s, actions, err := w.decide(ctx)
+	w.turns.Release(1)
 	if err != nil {
 		return false, err
 	}
@@ -117,8 +128,7 @@ func (w *applicationWorker) pass(ctx context.Context) (acted bool, err error) {
 // decide returns a plan that has been confirmed, and the snapshot that it is for.
 func (w *applicationWorker) decide(ctx context.Context) (*snapshot, []action, error) {
 	if s := w.cached(ctx); s != nil {
-		actions := plan(s)
-		if premises, ok := s.routine(actions); ok && (len(actions) > 0 || s.publishable()) {
+		if actions, premises, ok := w.known.shortcut(s); ok {
 			return s, actions, w.reader.confirmPremises(ctx, s, premises)
 		}
 	}
@@ -134,11 +144,11 @@ func (w *applicationWorker) decide(ctx context.Context) (*snapshot, []action, er
 	return s, actions, err
 }
 
-// cached returns a snapshot that shows all that the worker knows, or nil.
+// cached returns a snapshot that shows the worker's own writes, or nil.
 func (w *applicationWorker) cached(ctx context.Context) *snapshot {
 	for patience := time.After(cacheLag); ; {
 		s, whole := w.reader.cached()
-		if !whole || s.adopting() || !w.known.recognises(s) {
+		if !whole {
 			return nil
 		} else if !w.known.isAheadOf(s) {
 			return s
@@ -191,9 +201,11 @@ func (w *applicationWorker) publish(ctx context.Context, s *snapshot, failure er
 		}
 		return nil
 	}
+	if _, err := w.reader.api.store.Applications(s.key.Namespace).SwapStatus(ctx, s.app, wanted); err != nil {
+		return errors.Annotate(err, "cannot write the Application's status")
+	}
 	w.published = s.now
-	_, err := w.reader.api.store.Applications(s.key.Namespace).SwapStatus(ctx, s.app, wanted)
-	return errors.Annotate(err, "cannot write the Application's status")
+	return nil
 }
 
 // isStale reports whether a write failed only because its object had changed.

@@ -49,7 +49,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	config.Cluster = rest.CopyConfig(config.Cluster)
 	config.Cluster.UserAgent = "winddown/" + version.String()
-	// Each worker bounds its own requests, and the API server has the last word.
+	// The provisioner bounds its own requests, and the API server has the last word.
 	config.Cluster.QPS = -1
 
 	registry := prometheus.NewRegistry()

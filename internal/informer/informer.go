@@ -95,6 +95,16 @@ func New[T Object, L runtime.Object](example T, source Source[L], selector Selec
 	return &Cache[T]{informer}
 }
 
+// Shrink has the cache drop more of each object. It must be called before the cache runs.
+func (c *Cache[T]) Shrink(drop func(T)) {
+	_ = c.SetTransform(func(item any) (any, error) {
+		if object, ok := item.(T); ok {
+			drop(object)
+		}
+		return trim(item)
+	})
+}
+
 // Runnable is a Cache of any kind.
 type Runnable interface {
 	RunWithContext(context.Context)

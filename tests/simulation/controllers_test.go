@@ -99,7 +99,7 @@ func (k *controller) step(c *cluster, choice int) string {
 		return "reads the pods, and plans"
 	case confirm:
 		var latest provisioner.Reading
-		if c.read(&latest, applications, sets, units, hooks); len(k.plan.Writes) == 0 || !k.plan.Confirm(latest) {
+		if c.read(&latest, applications, sets, units, hooks, pods); len(k.plan.Writes) == 0 || !k.plan.Confirm(latest) {
 			k.next = begin
 		}
 		return "checks that its plan still holds"

@@ -25,7 +25,7 @@ var bugs = map[string]struct{ file, right, wrong string }{
 	"tear down before the probe has failed":  {"uniter/resolver.go", "if s.refusedAt.IsZero() || s.unit", "if s.unit"},
 	"delete a forced unit's volume":          {"state/request.go", "if u.Forced() || !u.Started() {", "if false {"},
 	"elect a leader beside the last":         {"provisioner/leader.go", "\t\tdefault:\n\t\t\treturn nil\n", "\t\tcase alive(leader):\n\t\t\treturn nil\n"},
-	"believe the caches of the request":      {"provisioner/shortcut.go", "(!p.request || sameRequest())", "(true || sameRequest())"},
+	"believe the caches of the request":      {"provisioner/shortcut.go", "len(p.marked) == 0 || s.hasRequestOf(latest)", "true || s.hasRequestOf(latest)"},
 	"leave dead pods to the StatefulSet":     {"provisioner/shrink.go", "} else if (isDead || isUnwanted) &&", "} else if (isDead && false || isUnwanted) &&"},
 }
 

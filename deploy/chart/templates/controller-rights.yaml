@@ -29,7 +29,7 @@ rules:
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch, delete]
+    verbs: [get, list, watch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, patch, delete]
