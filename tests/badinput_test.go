@@ -23,12 +23,12 @@ func TestAdoptRefusesWhatCannotWork(t *testing.T) {
 	}
 	good := folder(map[string]string{"remove": rig.Hook})
 	for _, bad := range []struct{ args, want []string }{
-		{hooks("adopt", "web", good), hooks(`no such StatefulSet`, "kubectl get statefulsets")},
-		{hooks("adopt", "db", good, "--container=sql"), hooks(`no container "sql"`, `["db"]`)},
-		{hooks("adopt", "db", "--hooks-configmap=gone"), hooks(`no ConfigMap "gone"`, "create it")},
-		{hooks("adopt", "db", "--hooks-path=hooks"), hooks("absolute path")},
-		{hooks("adopt", "db", folder(map[string]string{"remove": "echo bye\n"})), hooks(`"remove" has no interpreter`, "#!/bin/sh")},
-		{hooks("adopt", "db", folder(map[string]string{"remove.sh": rig.Hook})), hooks(`"remove.sh" would never run`, `rename it to "remove"`)},
+		{list("adopt", "web", good), list(`no such StatefulSet`, "kubectl get statefulsets")},
+		{list("adopt", "db", good, "--container=sql"), list(`no container "sql"`, `["db"]`)},
+		{list("adopt", "db", "--hooks-configmap=gone"), list(`no ConfigMap "gone"`, "create it")},
+		{list("adopt", "db", "--hooks-path=hooks"), list("absolute path")},
+		{list("adopt", "db", folder(map[string]string{"remove": "echo bye\n"})), list(`"remove" has no interpreter`, "#!/bin/sh")},
+		{list("adopt", "db", folder(map[string]string{"remove.sh": rig.Hook})), list(`"remove.sh" would never run`, `rename it to "remove"`)},
 	} {
 		result := db.Try(append(bad.args, "--yes")...)
 		if err := rig.Contains(result.Stderr, bad.want...); err != nil || result.Code == 0 {
@@ -51,6 +51,16 @@ func TestHooksFromWindowsWork(t *testing.T) {
 	rig.Must(t, rig.Contains(db.Winddown("status").Stdout, `warning: "sotp"`))
 	db.ScaleAndWait(0)
 	db.Unit(0).AwaitEvent("remove", rig.Succeeded, 1)
+}
+
+func TestRefusedAdoptionKeepsTheHooksThatThereWere(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	db := cluster.Plain(t, rig.Replicas(0))
+	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
+	db.Hooks["version"] = "refused"
+	rig.Must(t, rig.Contains(db.Try("adopt", "db", "--hooks", db.HooksDir(), "--agent-port=80", "--yes").String(), "exit code 1", "port"))
+	rig.Equal(t, "the new file", words(db.Kubectl("", "get", "configmap/db-hooks", "--output=jsonpath={.data.version}")))
 }
 
 func TestMisconfiguredApplicationChangesNothing(t *testing.T) {
@@ -79,7 +89,7 @@ func TestMisconfiguredApplicationChangesNothing(t *testing.T) {
 	db.Hooks = map[string]string{"remove": rig.Hook}
 	db.UpdateHooks()
 	db.AwaitScale(0)
-	db.Unit(0).RequireHooks(hooks("remove"))
+	db.Unit(0).RequireHooks(list("remove"))
 }
 
 func TestMissingInterpreterStopsAScaleDownBeforeItBegins(t *testing.T) {

@@ -122,17 +122,17 @@ func TestFacadeRefusesWhatItMust(t *testing.T) {
 		body string
 		want []string
 	}{
-		"no token":          {&anonymous, destroy, hooks("status 401", "kubectl create token")},
-		"bad token":         {&forger, destroy, hooks("status 401")},
-		"another namespace": {stranger, destroy, hooks("status 403", "may not patch units.winddown.dev")},
-		"viewer":            {viewer, destroy, hooks("status 403")},
-		"cut short":         {operator, destroy[:20], hooks("status 400")},
-		"two values":        {operator, destroy + destroy, hooks("status 400")},
-		"misspelt dry run":  {operator, `{"units":[{"unit-tag":"unit-db-1","dryrun":true}]}`, hooks("status 400", "dryrun")},
-		"no entries":        {operator, `{}`, hooks("status 400", "no entries")},
-		"too long":          {operator, destroy + strings.Repeat(" ", 256<<10), hooks("status 413", "256 KiB")},
-		"too many":          {operator, `{"units":[` + strings.Repeat(`{"unit-tag":"unit-db-1"},`, 100) + `{}]}`, hooks("status 413", "limit is 100")},
-		"wait, unforced":    {operator, `{"units":[{"unit-tag":"unit-db-1","max-wait":5}]}`, hooks("status 200", `"not valid"`, "needs force")},
+		"no token":          {&anonymous, destroy, list("status 401", "kubectl create token")},
+		"bad token":         {&forger, destroy, list("status 401")},
+		"another namespace": {stranger, destroy, list("status 403", "may not patch units.winddown.dev")},
+		"viewer":            {viewer, destroy, list("status 403")},
+		"cut short":         {operator, destroy[:20], list("status 400")},
+		"two values":        {operator, destroy + destroy, list("status 400")},
+		"misspelt dry run":  {operator, `{"units":[{"unit-tag":"unit-db-1","dryrun":true}]}`, list("status 400", "dryrun")},
+		"no entries":        {operator, `{}`, list("status 400", "no entries")},
+		"too long":          {operator, destroy + strings.Repeat(" ", 256<<10), list("status 413", "256 KiB")},
+		"too many":          {operator, `{"units":[` + strings.Repeat(`{"unit-tag":"unit-db-1"},`, 100) + `{}]}`, list("status 413", "limit is 100")},
+		"wait, unforced":    {operator, `{"units":[{"unit-tag":"unit-db-1","max-wait":5}]}`, list("status 200", `"not valid"`, "needs force")},
 	} {
 		if err := rig.Contains(test.who.post("DestroyUnits", test.body), test.want...); err != nil {
 			t.Errorf("%s: %v", name, err)

@@ -38,7 +38,7 @@ func TestHookAddedWithTheScaleRuns(t *testing.T) {
 			db.Kubectl(strings.Join(manifests, "\n"), "apply", "--server-side", "--force-conflicts", "--filename=-")
 			db.AwaitScale(1)
 			db.Unit(1).AwaitEvent("remove", rig.Succeeded, 1)
-			db.Unit(0).RequireHooks(rig.Setup, hooks("upgrade-charm", "config-changed"))
+			db.Unit(0).RequireHooks(rig.Setup, list("upgrade-charm", "config-changed"))
 		})
 	}
 }
@@ -96,7 +96,7 @@ func TestDispatchGetsEveryHookAndItsEnvironment(t *testing.T) {
 	})
 	revision := db.Stored().Status.HookRevision
 	db.ScaleAndWait(1)
-	db.Unit(1).RequireHooks(rig.Setup, hooks("pre-teardown"), rig.Teardown)
+	db.Unit(1).RequireHooks(rig.Setup, list("pre-teardown"), rig.Teardown)
 
 	read := func(name string) string {
 		text, err := os.ReadFile(db.Path(name))
@@ -137,7 +137,7 @@ func TestHooksFromAPath(t *testing.T) {
 	// A mounted folder can gain a hook while the agent is idle.
 	rig.Must(t, os.WriteFile(db.Path("hooks", "pre-teardown"), []byte(rig.Hook), 0o755))
 	db.ScaleAndWait(0)
-	db.Unit(0).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart, hooks("pre-teardown"), rig.Teardown)
+	db.Unit(0).RequireHooks(rig.Setup, list("stop(restart)"), rig.Restart, list("pre-teardown"), rig.Teardown)
 }
 
 func TestHookLeavesNoProcessBehind(t *testing.T) {

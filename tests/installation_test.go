@@ -93,7 +93,7 @@ func TestInstallationFromHelmToNothing(t *testing.T) {
 	db.Release("remove")
 	db.Winddown("upgrade-agent", "db", "--wait")
 	for _, unit := range []rig.Unit{db.Unit(0), db.Unit(1)} {
-		unit.RequireHooks(rig.Restart, hooks("stop(restart)"), rig.Restart)
+		unit.RequireHooks(rig.Restart, list("stop(restart)"), rig.Restart)
 		rig.Equal(t, "its agent", []string{unit.Pod().Spec.InitContainers[0].Image}, next)
 	}
 

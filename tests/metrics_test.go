@@ -41,12 +41,12 @@ func requireDocumentedMetrics(t *testing.T, db *rig.App) {
 
 	page, err := os.ReadFile("../docs/metrics.md")
 	rig.Must(t, err)
-	list := func(pattern, text string) (found []string) {
+	found := func(pattern, text string) (metrics []string) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-			found = append(found, match[1]+" "+match[2])
+			metrics = append(metrics, match[1]+" "+match[2])
 		}
-		return slices.Compact(slices.Sorted(slices.Values(found)))
+		return slices.Compact(slices.Sorted(slices.Values(metrics)))
 	}
 	rig.Equal(t, "the metrics that are documented",
-		list("(?m)^[|] `(winddown_\\w+)` [|] (\\w+)", string(page)), list(`# TYPE (winddown_\w+) (\w+)`, scraped)...)
+		found("(?m)^[|] `(winddown_\\w+)` [|] (\\w+)", string(page)), found(`# TYPE (winddown_\w+) (\w+)`, scraped)...)
 }

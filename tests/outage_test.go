@@ -77,7 +77,7 @@ func TestHooksAndPodsGoOnWithoutTheController(t *testing.T) {
 
 	db.Unit(0).DeletePod()
 	db.Unit(0).AwaitReadiness(true)
-	db.Unit(0).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart)
+	db.Unit(0).RequireHooks(rig.Setup, list("stop(restart)"), rig.Restart)
 
 	db.AwaitGuard()
 	db.Kubectl("", "patch", "wdapp", "db", "--type=merge", `--patch={"spec":{"directScaling":"Follow"}}`)

@@ -45,7 +45,7 @@ func TestResumedHookWaitsForPebble(t *testing.T) {
 	rig.Must(t, os.Symlink("/bin/sh", shell))
 	db.AwaitScale(0)
 
-	unit.RequireHooks(rig.Setup, hooks("db-pebble-ready"), rig.Teardown, hooks("db-pebble-ready", "remove"))
+	unit.RequireHooks(rig.Setup, list("db-pebble-ready"), rig.Teardown, list("db-pebble-ready", "remove"))
 	rig.Equal(t, "the service, in remove", unit.Journal().Notes("remove"), "active")
 	rig.Equal(t, "its attempt", []string{unit.Journal().Of("remove", rig.Succeeded)[0].Attempt}, "2")
 }

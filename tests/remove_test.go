@@ -62,7 +62,7 @@ func TestHooksCanTellWhyTheyLeave(t *testing.T) {
 	db.Winddown("add-unit", "db", "--wait")
 	db.Winddown("remove-application", "db", "--wait")
 
-	for _, hook := range hooks("pre-teardown", "remove") {
+	for _, hook := range list("pre-teardown", "remove") {
 		var told []string
 		for _, entry := range db.Journal().Of(hook, rig.Began) {
 			told = append(told, fmt.Sprintf("%s to %s, with [%s]", entry.Reason, entry.Planned, entry.Survivors))
@@ -83,7 +83,7 @@ func TestRemoveApplicationOutlastsADeletedPod(t *testing.T) {
 	db.Release("remove")
 	removal.AwaitOutput("db: removed")
 
-	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, hooks("remove"))
+	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, list("remove"))
 	set := db.StatefulSet()
 	rig.Must(t, errors.Join(
 		rig.Expect(*set.Spec.Replicas == 0 && !layout.HasGate(&set.Spec.Template.Spec), "the set is not empty and plain"),
@@ -117,7 +117,7 @@ func TestUnitsNamedTogetherKnowOfEachOther(t *testing.T) {
 	db := cluster.Start(t)
 	db.Winddown("remove-unit", "db/0", "db/1", "--wait")
 	for _, entry := range db.Journal().Of("data-storage-detaching", rig.Began) {
-		rig.Equal(t, "what "+entry.Pod+" was told", hooks(entry.Survivors, entry.Departing), "db-2", "db-0 db-1")
+		rig.Equal(t, "what "+entry.Pod+" was told", list(entry.Survivors, entry.Departing), "db-2", "db-0 db-1")
 	}
 	rig.Equal(t, "removed", removed(db), "db-0", "db-1")
 }
@@ -150,18 +150,18 @@ func TestDryRunsAndRefusalsChangeNothing(t *testing.T) {
 	}
 	before := versions()
 	for _, test := range []struct{ args, want []string }{
-		{hooks("scale-application", "db", "2", "--dry-run"), hooks("db/2 is torn down:", "hooks: data-storage-detaching, stop, remove", "kept: data-db-2")},
-		{hooks("add-unit", "db", "--num-units=2", "--dry-run"), hooks("to 5 units, with 2 new ones")},
-		{hooks("remove-unit", "db/1", "--destroy-storage", "--dry-run"), hooks("takes its place", "DELETED: data-db-1", "db-2 and the pods above it cannot restart")},
-		{hooks("remove-unit", "db-2", "unit-db-1", "db/2", "--force", "--dry-run"), hooks("would remove db/2, db/1.", "db/1 gives its hooks 60 s")},
-		{hooks("debug-log", "db-1", "--no-tail"), hooks("db/1 INFO start#1: hook succeeded")},
-		{hooks("show-status-log", "unit-db-1"), hooks("db/1, UID")},
-		{hooks("__complete", "scale-application", ""), hooks("db\n")},
-		{hooks("__complete", "resolved", "db/0", "db/"), hooks("exit code 0\ndb/1\ndb/2\n:")},
-		{hooks("remove-application", "db", "--dry-run"), hooks("db/0 is torn down:", "no replicas")},
-		{hooks("remove-unit", "db/1", "db/7"), hooks("exit code 1", "cannot remove db/7: no such unit")},
-		{hooks("remove-unit", "db", "--num-units=4"), hooks("exit code 1", "its scale is 3")},
-		{hooks("remove-unit", "db/1", "--as=nobody"), hooks("exit code 1")},
+		{list("scale-application", "db", "2", "--dry-run"), list("db/2 is torn down:", "hooks: data-storage-detaching, stop, remove", "kept: data-db-2")},
+		{list("add-unit", "db", "--num-units=2", "--dry-run"), list("to 5 units, with 2 new ones")},
+		{list("remove-unit", "db/1", "--destroy-storage", "--dry-run"), list("takes its place", "DELETED: data-db-1", "db-2 and the pods above it cannot restart")},
+		{list("remove-unit", "db-2", "unit-db-1", "db/2", "--force", "--dry-run"), list("would remove db/2, db/1.", "db/1 gives its hooks 60 s")},
+		{list("debug-log", "db-1", "--no-tail"), list("db/1 INFO start#1: hook succeeded")},
+		{list("show-status-log", "unit-db-1"), list("db/1, UID")},
+		{list("__complete", "scale-application", ""), list("db\n")},
+		{list("__complete", "resolved", "db/0", "db/"), list("exit code 0\ndb/1\ndb/2\n:")},
+		{list("remove-application", "db", "--dry-run"), list("db/0 is torn down:", "no replicas")},
+		{list("remove-unit", "db/1", "db/7"), list("exit code 1", "cannot remove db/7: no such unit")},
+		{list("remove-unit", "db", "--num-units=4"), list("exit code 1", "its scale is 3")},
+		{list("remove-unit", "db/1", "--as=nobody"), list("exit code 1")},
 	} {
 		if err := rig.Contains(db.Try(test.args...).String(), test.want...); err != nil {
 			t.Errorf("%q: %v", test.args, err)

@@ -24,7 +24,7 @@ func TestInterruptedHookRunsAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			interrupted := hooks("data-storage-attached", "data-storage-detaching", "remove")
+			interrupted := list("data-storage-attached", "data-storage-detaching", "remove")
 			db := cluster.Begin(t, rig.Replicas(1), rig.Hold(interrupted...))
 			unit := db.Unit(0)
 			for _, hook := range interrupted {
@@ -41,7 +41,7 @@ func TestInterruptedHookRunsAgain(t *testing.T) {
 				}
 			}
 			db.AwaitScale(0)
-			unit.RequireHooks(hooks("data-storage-attached"), rig.Setup, hooks("data-storage-detaching"), rig.Teardown, hooks("remove"))
+			unit.RequireHooks(list("data-storage-attached"), rig.Setup, list("data-storage-detaching"), rig.Teardown, list("remove"))
 		})
 	}
 }
@@ -50,7 +50,7 @@ func TestRestartIsNotADeparture(t *testing.T) {
 	t.Parallel()
 	db := cluster.Start(t)
 	before := db.UnitUIDs()
-	restart := slices.Concat(hooks("stop(restart)"), rig.Restart)
+	restart := slices.Concat(list("stop(restart)"), rig.Restart)
 
 	db.Unit(0).DeletePod()
 	db.Unit(1).Evict()
@@ -134,5 +134,5 @@ func TestDeletingAUnitObjectChangesNothing(t *testing.T) {
 	db.Unit(1).AwaitReadiness(true)
 	db.ScaleAndWait(1)
 	db.Unit(0).RequireHooks(rig.Setup)
-	db.Unit(1).RequireHooks(rig.Setup, hooks("stop(restart)"), rig.Restart, rig.Teardown)
+	db.Unit(1).RequireHooks(rig.Setup, list("stop(restart)"), rig.Restart, rig.Teardown)
 }

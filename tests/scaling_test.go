@@ -148,7 +148,7 @@ func TestHelmUpgradeRestartsEachPodOnce(t *testing.T) {
 			upgrade()
 			db.AwaitScale(1)
 			rig.Equal(t, "removed", removed(db), "db-1", "db-2")
-			db.Unit(0).RequireHooks(rig.Restart, hooks("stop(restart)"), rig.Restart)
+			db.Unit(0).RequireHooks(rig.Restart, list("stop(restart)"), rig.Restart)
 		})
 	}
 }

@@ -97,7 +97,7 @@ func TestGrowingDoesNotWaitForAStuckTeardown(t *testing.T) {
 	}
 	db.Release("db-2.remove")
 	db.AwaitScale(4)
-	db.Unit(2).RequireHooks(rig.Setup, rig.Teardown, hooks("remove"), rig.Setup)
+	db.Unit(2).RequireHooks(rig.Setup, rig.Teardown, list("remove"), rig.Setup)
 	if db.Unit(2).Stored().UID == old {
 		t.Error("db/2 was not replaced")
 	}

@@ -13,8 +13,7 @@ import (
 
 // This file has the shorthands that many tests share.
 
-// hooks shortens a list of strings, which are mostly the names of hooks.
-func hooks(names ...string) []string { return names }
+func list(items ...string) []string { return items }
 
 func words(line string) []string { return strings.Fields(line) }
 
