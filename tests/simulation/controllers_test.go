@@ -26,6 +26,7 @@ type controller struct {
 type pass struct {
 	worker  provisioner.Worker
 	next    round
+	began   int
 	reading provisioner.Reading
 	plan    provisioner.Plan
 }
@@ -83,7 +84,7 @@ func (k *controller) catchUp(c *cluster, which ...resource) {
 func (k *controller) step(c *cluster, choice int) string {
 	switch k.next++; k.next - 1 {
 	case begin:
-		k.cache.Now, k.reading.Now = c.now, c.now
+		k.cache.Now, k.reading.Now, k.began = c.now, c.now, c.version
 		if plan, ok := k.worker.Shortcut(k.cache); ok {
 			k.plan, k.next = plan, confirm
 			return "plans from its caches"
@@ -113,6 +114,7 @@ func (k *controller) write(c *cluster, i int) string {
 	if k.plan.Writes, k.next = slices.Delete(k.plan.Writes, i, i+1), write; len(k.plan.Writes) == 0 {
 		k.next = begin
 	}
+	c.writerBegan = k.began
 	if err := chosen.Apply(c); err != nil {
 		return fmt.Sprintf("cannot %v: %v", chosen, err)
 	}

@@ -22,7 +22,9 @@ type judge struct {
 	stories map[types.UID]*story
 	// disposable holds the claims that someone has asked to be deleted.
 	disposable map[types.UID]bool
-	violation  string
+	// writerBegan is the version at which the pass that is writing began.
+	writerBegan int
+	violation   string
 }
 
 // member has no unit while it is yet to be adopted.
@@ -32,6 +34,8 @@ type member struct{ unit types.UID }
 type story struct {
 	// unwanted is set once anyone has asked for it to go.
 	unwanted, forced, destroyStorage bool
+	// sparedAt is the version since which the scale has included it, or 0 if it does not.
+	sparedAt int
 	// done holds the teardown hooks that have succeeded, and skipped those that an operator has.
 	done, skipped []state.Hook
 	runningIn     types.UID
@@ -49,8 +53,10 @@ func (c *cluster) requireDispensable(o int, what string) {
 
 func (c *cluster) noteSurplus() {
 	for _, unit := range present(c.units) {
-		if c.app == nil || c.app.BeingRemoved() || int32(unit.Spec.Ordinal) >= *c.app.Spec.Scale {
-			c.stories[unit.UID].unwanted = true
+		if s := c.stories[unit.UID]; c.app == nil || c.app.BeingRemoved() || int32(unit.Spec.Ordinal) >= *c.app.Spec.Scale {
+			s.unwanted, s.sparedAt = true, 0
+		} else if s.sparedAt == 0 {
+			s.sparedAt = c.version
 		}
 	}
 }
@@ -68,6 +74,9 @@ func (c *cluster) unitChanged(was, unit *state.Unit) {
 	c.require(6, unit.Spec.Life == state.Alive || s.unwanted, "%s is %s, and nobody has asked for that", unit.Name, unit.Spec.Life)
 	c.require(5, was.Status.Pod == unit.Status.Pod || was.Spec.Life != state.Dead && !was.Status.TeardownComplete, "%s admitted a pod after its end", unit.Name)
 
+	if was.Spec.Life == state.Alive && unit.Spec.Life != state.Alive && unit.Spec.Destroy == nil {
+		c.require(6, s.sparedAt == 0 || s.sparedAt > c.writerBegan, "%s is %s for a request that had been taken back", unit.Name, unit.Spec.Life)
+	}
 	if unit.Spec.Life == state.Dead && was.Spec.Life != state.Dead {
 		for _, hook := range teardownHooks {
 			c.require(1, c.members[o] == nil || s.forced || s.isPast(hook), "%s is dead before %s has succeeded", unit.Name, hook)

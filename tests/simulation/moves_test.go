@@ -61,6 +61,7 @@ var kinds = []kind{
 	{2, inPod("loses its agent", (*process).crash)},
 
 	{8, (*world).scale},
+	{2, (*world).waver},
 	{2, func(w *world, n int) string { return w.destroy(n, false) }},
 	{1, func(w *world, n int) string { return w.destroy(n, true) }},
 	{1, (*world).skip},
@@ -100,6 +101,20 @@ func (w *world) editUnit(o int, edit func(*state.Unit, *story)) {
 func (w *world) scale(n int) string {
 	w.editApplication(func(app *state.Application) { app.Spec.Scale = new(int32(n % ordinals)) })
 	return fmt.Sprint("the scale becomes ", n%ordinals)
+}
+
+// waver takes a scale back just as it is to be acted on, which chance seldom does.
+func (w *world) waver(n int) string {
+	if w.app == nil {
+		return "nothing"
+	}
+	before, leader := int(*w.app.Spec.Scale), &w.controllers[0]
+	w.say(w.scale(n))
+	w.say(w.rounds(n % 3))
+	leader.catchUp(w.cluster, resources...)
+	w.say(w.scale(before) + " again, unknown to the caches of controller 0")
+	leader.finishPass(w.cluster, func(did string) { w.say("  controller 0: " + did) })
+	return "controller 0 has finished a pass"
 }
 
 func (w *world) destroy(n int, force bool) string {
