@@ -21,7 +21,7 @@ BUILD := go build -ldflags '-s -w -X winddown.dev/winddown/internal/version.stam
 ROOT  := dist/root-$(ARCH)
 PACK  := go run ./internal/tools/image -root $(ROOT) -arch $(ARCH) -tag '$(IMAGE)'
 
-.PHONY: build image dist push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit simulation soak bench e2e lint generate clean
+.PHONY: build image dist push binaries demo demo-on sandbox sandbox-down sandbox-tool test unit simulation planted soak bench e2e lint generate clean
 .NOTPARALLEL:
 
 build: ## Build bin/winddown
@@ -84,13 +84,15 @@ unit:
 simulation:
 	go test -tags simulation ./tests/simulation -timeout 0 -histories $(HISTORIES)
 
-soak: ## Run the long tests
-	go test -tags simulation ./tests/simulation -timeout 0 -run Planted -plant
-	$(MAKE) e2e RUN='TestModel|Crashes|Chaos|TestNothingIsLeft' E2E_FLAGS='-soak -rounds 20'
-	$(MAKE) simulation HISTORIES=1000000
+planted:
+	go test -tags simulation ./tests/simulation -timeout 0 -v -run Planted -plant
 
-bench: ## Time scale-downs beside those of a bare StatefulSet
-	$(MAKE) e2e RUN='$(if $(filter .,$(RUN)),TestMeasure,$(RUN))' E2E_FLAGS='-samples $(SAMPLES)'
+soak: ## Run the long tests
+	@nice -n 19 $(MAKE) planted simulation HISTORIES=1000000 & others=$$!; \
+		$(MAKE) e2e RUN='TestModel|Crashes|Chaos|TestNothingIsLeft' E2E_FLAGS='-soak -rounds 20'; e2e=$$?; wait $$others && exit $$e2e
+
+bench: ## Measure each figure of docs/performance.md beside its baseline
+	$(MAKE) e2e RUN='$(if $(filter .,$(RUN)),TestMeasure|TestIdle,$(RUN))' E2E_FLAGS='-samples $(SAMPLES)'
 
 e2e: sandbox-tool build image
 	go build -o bin/ ./examples/destroy-unit

@@ -151,7 +151,7 @@ func TestMeasureBesideAStuckApplication(t *testing.T) {
 	f.add("stuck")
 	f.scale(unitsEach, "stuck")
 	setScale(t, f.App, "stuck", 0)
-	f.await("stuck", func(app *state.Application) bool { return rig.Contains(app.Message(), "no room") == nil })
+	f.await("stuck", func(app *state.Application) bool { return rig.Contains(app.Message(), `running hook "remove"`) == nil })
 	compare(t, "10 → 0 beside ten stuck units", f.oneByOne(), free, 1)
 }
 

@@ -35,11 +35,13 @@ func (s samplesOf[T]) quantile(q float64) T {
 	return slices.Sorted(slices.Values(s))[int(math.Ceil(q*float64(len(s))))-1]
 }
 
+func (s samplesOf[T]) String() string {
+	return fmt.Sprintf("%v (p95 %v, of %d)", s.quantile(0.5), s.quantile(0.95), len(s))
+}
+
 func compare[T time.Duration | float64](t *testing.T, figure string, measured, baseline samplesOf[T], target float64) {
 	t.Helper()
-	t.Logf("%s: %v (p95 %v) against %v (p95 %v), %.2f×, for a target of %v×; %d samples", figure,
-		measured.quantile(0.5), measured.quantile(0.95), baseline.quantile(0.5), baseline.quantile(0.95),
-		float64(measured.quantile(0.5))/float64(baseline.quantile(0.5)), target, len(measured))
+	t.Logf("%s: %v against %v, %.2f×, for a target of %v×", figure, measured, baseline, float64(measured.quantile(0.5))/float64(baseline.quantile(0.5)), target)
 }
 
 func emptyHooks(a *rig.App) {
@@ -177,12 +179,17 @@ func TestMeasureOneUnitLeaving(t *testing.T) {
 func TestMeasureThirtyUnitsLeaving(t *testing.T) {
 	requireSamples(t)
 	var gone [2]series
+	var idle samplesOf[float64]
 	for i, managed := range []bool{false, true} {
 		db, scale, await := benched(t, managed)
 		for range *samples {
 			scale(30)
 			await(30)
-			pause()
+			if pause(); managed && idle == nil {
+				for o := range state.Ordinal(30) {
+					idle = append(idle, memory(t, db.Unit(o).AgentPID(), "VmRSS"))
+				}
+			}
 			goneAt, began := podsGone(t, db, 30), time.Now()
 			scale(0)
 			gone[i] = append(gone[i], goneAt().Sub(began))
@@ -190,13 +197,19 @@ func TestMeasureThirtyUnitsLeaving(t *testing.T) {
 		}
 	}
 	compare(t, "30 → 0", gone[1], gone[0], 2.5)
+	t.Logf("an idle agent: %v MiB, for a target of 20", idle)
 }
 
 func TestMeasureTheAgentWhileAHookPrintsAGigabyte(t *testing.T) {
 	requireSamples(t)
 	db := cluster.Start(t, rig.Replicas(1), rig.With("print-action", `yes $(head -c 999 /dev/zero | tr '\0' x) | head -c 1000000000`))
-	idle := memory(t, db.Unit(0).AgentPID(), "VmRSS")
+	agent := db.Unit(0).AgentPID()
 	db.Kubectl("", "patch", "wdunit/db-0", "--type=merge", `--patch={"spec":{"actions":[{"id":"1","name":"print","at":"2026-01-01T00:00:00.000000Z"}]}}`)
-	db.Unit(0).AwaitEvent("print-action", rig.Succeeded, 1)
-	t.Logf("the agent: %.1f MiB idle, and at most %.1f MiB, for targets of 20 and 30", idle, memory(t, db.Unit(0).AgentPID(), "VmHWM"))
+	db.Unit(0).AwaitHook("print-action", 1)
+	var resident samplesOf[float64]
+	rig.Await(t, func() error {
+		resident = append(resident, memory(t, agent, "VmRSS"))
+		return rig.Expect(len(db.Journal().Of("print-action", rig.Succeeded)) > 0, "it is still printing")
+	})
+	t.Logf("the agent while it prints: %v MiB, and %.1f at the most, for a target of 30", resident, memory(t, agent, "VmHWM"))
 }

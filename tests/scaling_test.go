@@ -69,7 +69,8 @@ func TestDirectScalingIsFollowed(t *testing.T) {
 	edit(1, "scale sts/db --replicas=1 --dry-run=server")
 	edit(1, "apply --dry-run=server --filename=-")
 	db.Refused("", words(`patch sts/db --patch={"spec":{"replicas":1,"serviceName":"immutable"}}`), "Forbidden")
-	db.Refused("", words("scale sts/db --replicas=1 --resource-version=1"), "modified")
+	db.Refused(`{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"db","resourceVersion":"1"},"spec":{"replicas":1}}`,
+		words("replace --filename=- --raw=/apis/apps/v1/namespaces/"+db.Namespace+"/statefulsets/db/scale"), "modified")
 	requireScale(4)
 
 	db.Hold("remove")
