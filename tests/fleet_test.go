@@ -119,6 +119,13 @@ func (f *fleet) allAtOnce(scale int) cost {
 
 func TestMeasureAFleet(t *testing.T) {
 	requireSamples(t)
+	// A new API server is slow at first, which would flatter the larger fleet.
+	t.Run("warming up", func(t *testing.T) {
+		f := newFleet(t, 20)
+		f.allAtOnce(unitsEach)
+		f.allAtOnce(0)
+	})
+	awaitNamespacesGone(t)
 	var up, down [2]cost
 	var alone [2]series
 	for i, applications := range []int{20, *largeFleet} {

@@ -176,6 +176,31 @@ func TestMeasureOneUnitLeaving(t *testing.T) {
 	compare(t, "request → pod gone", gone[1], gone[0], 2.2)
 }
 
+// The kubelet syncs a pod at most once for each time that it lists the node's containers.
+// A failed probe causes a sync, and so does a new label, which needs no winddown.
+func TestMeasureABarePodThatHasJustBeenSynced(t *testing.T) {
+	requireSamples(t)
+	var gone [2]series
+	db, scale, await := benched(t, false)
+	for len(gone[0]) < *samples {
+		scale(10)
+		await(10)
+		pause()
+		for n := 9; n >= 0; n-- {
+			time.Sleep(rand.N(time.Second))
+			goneAt, began := podsGone(t, db, 1), time.Now()
+			if n%2 == 1 {
+				_, err := db.Kube.CoreV1().Pods(db.Namespace).Patch(t.Context(), state.Ordinal(n).PodName("db"), types.MergePatchType,
+					[]byte(`{"metadata":{"labels":{"synced":"now"}}}`), metav1.PatchOptions{})
+				rig.Must(t, err)
+			}
+			scale(n)
+			gone[n%2] = append(gone[n%2], goneAt().Sub(began))
+		}
+	}
+	t.Logf("request → pod gone, with no winddown: %v just after a sync, against %v", gone[1], gone[0])
+}
+
 func TestMeasureThirtyUnitsLeaving(t *testing.T) {
 	requireSamples(t)
 	var gone [2]series
