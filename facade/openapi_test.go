@@ -46,7 +46,7 @@ func compare(t *testing.T, where string, goType reflect.Type, schema *openapi3.S
 		kind = reflect.String
 	}
 	want := map[reflect.Kind]string{
-		reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int64: "integer",
+		reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int32: "integer", reflect.Int64: "integer",
 		reflect.Slice: "array", reflect.Map: "object", reflect.Struct: "object",
 	}[kind]
 	if !schema.Type.Is(want) {

@@ -48,8 +48,7 @@ type node struct {
 // Run runs the namespace's pods until the test ends. Meanwhile it collects every child
 // of this process, so the test can run no command.
 func Run(t *testing.T, cluster *rig.Cluster, namespace string) {
-	// A socket's path is too short for the test's own folder.
-	dir, err := os.MkdirTemp(cluster.Dir, "")
+	dir, err := os.MkdirTemp(cluster.Dir, "") //nolint:usetesting // A socket's path is too short for the test's own folder.
 	rig.Must(t, err)
 	log := slog.New(slog.DiscardHandler)
 	keeper, err := pebble.NewKeeper(pebble.Config{Log: log})
