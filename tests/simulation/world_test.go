@@ -103,7 +103,7 @@ func (w *world) heedStatus() {
 	}
 	set, end := *w.set, int32(w.app.Status.Occupied.End)
 	gap := slices.Index(w.units[:end], nil)
-	switch set.Spec.Replicas = new(max(*w.app.Spec.Scale, end)); {
+	switch set.Spec.Replicas = new(max(w.app.Status.Roster.PlannedUnits, end)); {
 	case *set.Spec.Replicas < *w.set.Spec.Replicas:
 		w.say("someone lowers the replicas again")
 		_ = w.SwapSet(w.set, &set) // Nothing comes in between.
