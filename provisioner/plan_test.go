@@ -1,6 +1,7 @@
 package provisioner
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/juju/errors"
@@ -280,6 +281,22 @@ func TestDyingUnitWithoutAPodHasTheGapsBelowItFilled(t *testing.T) {
 	w.next()
 	delete(w.pods, 1)
 	w.next("create db/0")
+}
+
+func TestStatusOffersForceToAUnitThatAReleaseHasStranded(t *testing.T) {
+	w := managedSet(t, 2)
+	w.makeOrdered()
+	w.scaleTo(0)
+	w.next("db/1 dying")
+	delete(w.units, 0)
+	w.holdPod(0)
+	delete(w.pods, 1)
+	const force = `"winddown remove-unit db/1 --force"`
+	before := w.standing().message
+	w.app.DeletionTimestamp = new(metav1.NewTime(w.now))
+	if after := w.standing().message; strings.Contains(before, force) || !strings.Contains(after, force) {
+		t.Errorf("it says %q, and once the Application is deleted %q", before, after)
+	}
 }
 
 func TestUnitsAboveAGapGoFirstIfItStallsAnAdoption(t *testing.T) {

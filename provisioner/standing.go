@@ -36,7 +36,7 @@ func (s *snapshot) standing() standing {
 	case s.releasing() && (s.set == nil || len(s.unitsWhere(doomed)) == 0):
 		return s.releaseStanding()
 	case s.releasing():
-		return s.batchStanding()
+		return s.withLastResort(s.batchStanding())
 	case s.set == nil:
 		return stalled("NoStatefulSet", "there is no StatefulSet %q in namespace %q: create it, and winddown will adopt it%s", s.key.Name, s.key.Namespace, s.unfinishedTeardowns())
 	}
@@ -48,7 +48,7 @@ func (s *snapshot) standing() standing {
 		standing.message += fmt.Sprintf("; held in init beyond the scale of %d: %s (a rollout cannot pass them: raise the scale, or lower the StatefulSet's replicas)",
 			s.scale(), some(held))
 	}
-	return standing
+	return s.withLastResort(standing)
 }
 
 func (s *snapshot) scaleStanding() standing {
@@ -120,6 +120,22 @@ func (s *snapshot) batchStanding() standing {
 		}
 	}
 	return reconciling("Removing", "%s", s.waitingFor(units[0], len(units)))
+}
+
+// withLastResort is for a leaving unit that can never get a pod with the agent. Only a higher
+// scale could fill the gap below it, and an application that is being deleted has none.
+func (s *snapshot) withLastResort(standing standing) standing {
+	if !s.deleted() || !s.ordered() {
+		return standing
+	}
+	for _, u := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() && u.Started() && (dying(u) || s.removing()) }) {
+		isGap := func(o state.Ordinal) bool { return o < u.Spec.Ordinal && s.units[o] == nil && s.held(o) != nil }
+		if pod := s.pods[u.Spec.Ordinal]; (pod == nil || !layout.HasGate(&pod.Spec)) && slices.ContainsFunc(s.podOrdinals(), isGap) {
+			standing.message += fmt.Sprintf(`; a pod below %s has no unit, and can get none now: "winddown remove-unit %[1]s --force" gives up on its hooks`, u.UnitName())
+			break
+		}
+	}
+	return standing
 }
 
 func (s *snapshot) releaseStanding() standing {

@@ -5,6 +5,7 @@ package simulation
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -98,7 +99,15 @@ func (c *cluster) moment() moment { return moment{c.version, c.revision, c.now.U
 // no successor leaves one in the middle of an OrderedReady set, which is the stated limit
 // of guarantee 9.
 func (w *world) heedStatus() {
-	if w.app == nil || !strings.Contains(w.app.Message(), "held in init beyond") {
+	if w.app == nil {
+		return
+	}
+	if advice := forceAdvice.FindStringSubmatch(w.app.Message()); advice != nil {
+		w.say("someone forces out the unit that is stranded")
+		w.editUnit(ordinalOf("db-"+advice[1]), func(u *state.Unit, s *story) { u.Spec.Destroy, s.forced = &state.DestroyRequest{Force: true}, true })
+		return
+	}
+	if !strings.Contains(w.app.Message(), "held in init beyond") {
 		return
 	}
 	set, end := *w.set, int32(w.app.Status.Occupied.End)
@@ -107,14 +116,12 @@ func (w *world) heedStatus() {
 	case *set.Spec.Replicas < *w.set.Spec.Replicas:
 		w.say("someone lowers the replicas again")
 		_ = w.SwapSet(w.set, &set) // Nothing comes in between.
-	case gap < 0 || set.Spec.PodManagementPolicy != appsv1.OrderedReadyPodManagement:
-	case w.app.DeletionTimestamp == nil:
+	case gap >= 0 && set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement:
 		w.say(w.scale(gap + 1))
-	default:
-		w.say("someone forces out the unit that is stranded")
-		w.editUnit(int(end-1), func(u *state.Unit, s *story) { u.Spec.Destroy, s.forced = &state.DestroyRequest{Force: true}, true })
 	}
 }
+
+var forceAdvice = regexp.MustCompile(`remove-unit db/(\d+) --force`)
 
 // settle ends the faults, and requires the requested state, and then silence.
 func (w *world) settle() {
