@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"winddown.dev/winddown/internal/informer"
-	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
 )
 
@@ -90,7 +89,7 @@ func newCaches(api clients, namespace string, changed func(types.NamespacedName)
 func shrinkPod(pod *corev1.Pod) {
 	spec := corev1.PodSpec{ServiceAccountName: pod.Spec.ServiceAccountName, NodeName: pod.Spec.NodeName}
 	for _, container := range pod.Spec.InitContainers {
-		if container.Name == layout.InitContainer {
+		if isGate(container) {
 			spec.InitContainers = []corev1.Container{{Name: container.Name, Image: container.Image}}
 		}
 	}
