@@ -38,8 +38,6 @@ type Request struct {
 type Plan struct {
 	// Restarts is how many pods will restart.
 	Restarts int
-	// Again is true if the application exists, and only its hooks or set-up will change.
-	Again bool
 	// Hooks are the names of the hooks that were found.
 	Hooks []string
 	// Revision is the name that those hooks will be frozen under.
@@ -67,7 +65,7 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 	case app.Spec.Charm != nil:
 		return nil, scope.Errorf(errors.NotValid, "it is a charm, whose hooks are in its image")
 	default:
-		plan.Again, plan.stored, plan.wanted = true, app, app.DeepCopy()
+		plan.stored, plan.wanted = app, app.DeepCopy()
 	}
 
 	err := plan.readSet(ctx)
@@ -88,13 +86,12 @@ func Prepare(ctx context.Context, in *scope.Scope, request Request) (*Plan, erro
 		return nil, err
 	}
 	plan.WarnOfPinnedUnits(ctx)
-	if plan.Again {
-		_, err = plan.amend(ctx, metav1.DryRunAll)
-	} else {
-		_, err = in.Store.Applications(in.Namespace).Create(ctx, plan.wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	}
-	return plan, scope.Explain(err)
+	_, err = plan.store(ctx, metav1.DryRunAll)
+	return plan, err
 }
+
+// Again reports whether the application exists, and only its hooks or set-up will change.
+func (p *Plan) Again() bool { return p.stored != nil }
 
 func (p *Plan) readSet(ctx context.Context) (err error) {
 	p.set, err = p.scope.Kube.AppsV1().StatefulSets(p.scope.Namespace).Get(ctx, p.wanted.Name, metav1.GetOptions{})
@@ -122,7 +119,7 @@ func (p *Plan) mergeHooks(request Request) {
 	if request.SetsPebble {
 		p.wanted.Spec.Pebble = request.Pebble
 	}
-	if !p.Again || !slices.Equal(pebble, p.wanted.Spec.Pebble) || hooks.Container != before.Container || hooks.Image != before.Image || hooks.Port != before.Port ||
+	if !p.Again() || !slices.Equal(pebble, p.wanted.Spec.Pebble) || hooks.Container != before.Container || hooks.Image != before.Image || hooks.Port != before.Port ||
 		!equality.Semantic.DeepEqual(hooks.Resources, before.Resources) {
 		p.Restarts = int(ptr.Deref(p.set.Spec.Replicas, 1))
 	}
@@ -199,16 +196,16 @@ func (p *Plan) Commit(ctx context.Context) (app *state.Application, err error) {
 	if err != nil {
 		return nil, errors.Annotate(scope.Explain(err), "cannot store the hooks")
 	}
-	if p.Again {
-		app, err = p.amend(ctx)
-	} else {
-		app, err = p.scope.Store.Applications(p.scope.Namespace).Create(ctx, p.wanted, metav1.CreateOptions{})
-	}
-	return app, scope.Explain(err)
+	return p.store(ctx)
 }
 
-// amend stores what the request changes and nothing else, since others may edit the
+// store writes what the request changes and nothing else, since others may edit the
 // Application while the user is being asked.
-func (p *Plan) amend(ctx context.Context, dryRun ...string) (*state.Application, error) {
-	return p.scope.Store.Applications(p.scope.Namespace).Amend(ctx, p.stored, p.wanted, dryRun...)
+func (p *Plan) store(ctx context.Context, dryRun ...string) (app *state.Application, err error) {
+	if applications := p.scope.Store.Applications(p.scope.Namespace); p.Again() {
+		app, err = applications.Amend(ctx, p.stored, p.wanted, dryRun...)
+	} else {
+		app, err = applications.Create(ctx, p.wanted, metav1.CreateOptions{DryRun: dryRun})
+	}
+	return app, scope.Explain(err)
 }

@@ -67,7 +67,7 @@ func begin(ctx context.Context, in *scope.Scope, application string, bringsFiles
 	case app.Spec.Charm != nil, app.Spec.Hooks.ConfigMap == "" && !bringsFiles:
 		return nil, scope.Errorf(errors.NotValid, "its hooks are not in a ConfigMap: roll out another image, and delete any dying pod that should have it")
 	}
-	plan := &Plan{scope: in, Again: true, stored: app, wanted: app.DeepCopy()}
+	plan := &Plan{scope: in, stored: app, wanted: app.DeepCopy()}
 	return plan, plan.readSet(ctx)
 }
 

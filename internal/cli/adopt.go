@@ -100,12 +100,12 @@ func (o *adoptOptions) run(ctx context.Context, e *env) error {
 	if err != nil {
 		return errors.Annotatef(err, "cannot adopt %q", name)
 	}
-	if plan.Again {
+	if plan.Again() {
 		e.tell("%s: hooks replaced", name)
 	} else {
 		e.tell("%s: adopted", name)
 	}
-	return o.await(ctx, e, scaleGoal{application: name, generation: app.Generation, ready: true, revision: plan.Revision})
+	return o.await(ctx, e, newHooksGoal(app, plan.Revision))
 }
 
 func (o *adoptOptions) prepare(ctx context.Context, e *env) (plan *adoption.Plan, err error) {

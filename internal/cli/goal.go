@@ -35,8 +35,6 @@ type scaleGoal struct {
 	generation int64
 	// ready is set when the units must also be ready.
 	ready bool
-	// revision, if set, is the hook revision that was asked for.
-	revision string
 }
 
 func (g scaleGoal) applications() []string { return []string{g.application} }
@@ -45,7 +43,7 @@ func (g scaleGoal) reached(status facade.Status) (string, error) {
 	switch app, exists := status.Applications[g.application]; {
 	case !exists:
 		return "", scope.Errorf(errors.NotFound, "%s has been deleted", g.application)
-	case app.Generation < g.generation, g.revision != "" && app.HookRevision != g.revision && app.HookRevision != "":
+	case app.Generation < g.generation:
 		return "", nil
 	case app.Status.Current == facade.Blocked:
 		return "", blocked(g.application, app)
@@ -54,6 +52,33 @@ func (g scaleGoal) reached(status facade.Status) (string, error) {
 	default:
 		return "", nil
 	}
+}
+
+// hooksGoal is an application that is ready with the hooks that were asked for.
+type hooksGoal struct {
+	scaleGoal
+	// revision is empty for hooks that are in the image.
+	revision string
+	// takenUp is set once a status has shown the revision. Until then another is old news,
+	// since new files in a ConfigMap do not change the generation.
+	takenUp bool
+}
+
+func newHooksGoal(app *state.Application, revision string) *hooksGoal {
+	return &hooksGoal{scaleGoal: scaleGoal{application: app.Name, generation: app.Generation, ready: true}, revision: revision}
+}
+
+func (g *hooksGoal) reached(status facade.Status) (string, error) {
+	switch current := status.Applications[g.application].HookRevision; {
+	case g.revision == "" || current == "":
+	case current == g.revision:
+		g.takenUp = true
+	case g.takenUp:
+		return "", errors.Errorf(`someone has replaced the hooks %s with %s: "winddown refresh %s --wait" waits for those`, g.revision, current, g.application)
+	default:
+		return "", nil
+	}
+	return g.scaleGoal.reached(status)
 }
 
 // unitsGoal is the removal of some units, whatever becomes of their successors.

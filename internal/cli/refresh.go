@@ -84,7 +84,7 @@ func (o *refreshOptions) run(ctx context.Context, e *env, name string) (goal, er
 	case app.DeletionTimestamp != nil:
 		return releaseGoal{removalGoal{application: name}}, nil
 	default:
-		return scaleGoal{application: name, generation: app.Generation, ready: true, revision: plan.Revision}, nil
+		return newHooksGoal(app, plan.Revision), nil
 	}
 }
 
