@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"winddown.dev/winddown/facade"
@@ -35,7 +34,7 @@ its pods running, use "winddown release" instead.`,
 		ValidArgsFunction: first(e.completeApplications),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := cmp.Or(scope.CheckName(args[0]), o.checkForce(cmd)); err != nil {
-				return errors.WithType(err, errUsage)
+				return err
 			}
 			return o.run(cmd, e, o.request(args[0]))
 		},

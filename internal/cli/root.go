@@ -51,7 +51,7 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 		}
 		fmt.Fprintln(streams.Err, plain.Line(line))
 	}
-	if errors.Is(err, errUsage) || strings.HasPrefix(err.Error(), "unknown command") {
+	if errors.Is(err, errUsage) || errors.Is(err, scope.ErrBadName) || strings.HasPrefix(err.Error(), "unknown command") {
 		return 2
 	}
 	return 1

@@ -55,7 +55,7 @@ func badScale(text string) error {
 func scaleRequest(application string, arg facade.ScaleApplication) request {
 	return func(ctx context.Context, api *facade.Facade, dryRun bool) (change, error) {
 		if err := scope.CheckName(application); err != nil {
-			return change{}, errors.WithType(err, errUsage)
+			return change{}, err
 		}
 		arg.ApplicationTag, arg.DryRun = facade.ApplicationTag(application), dryRun
 		reply, err := api.ScaleApplications(ctx, facade.ScaleApplicationsArgs{Applications: []facade.ScaleApplication{arg}})

@@ -11,6 +11,13 @@ import (
 
 const errUnreachable = errors.ConstError("unreachable")
 
+// ErrBadName is the kind of a name that nothing could have. Such an error is also [errors.NotValid].
+const ErrBadName = errors.ConstError("bad name")
+
+func badName(format, name string) error {
+	return errors.WithType(Errorf(errors.NotValid, format, name), ErrBadName)
+}
+
 // Errorf returns an error of the kind, with exactly this text.
 func Errorf(kind errors.ConstError, format string, args ...any) error {
 	return errors.WithType(fmt.Errorf(format, args...), kind)

@@ -43,7 +43,7 @@ func New(cluster *rest.Config, namespace string) (*Scope, error) {
 // CheckNamespace refuses what cannot be a namespace's name.
 func CheckNamespace(namespace string) error {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		return Errorf(errors.NotValid, "%.100q cannot be a namespace's name: use lower-case letters, digits and dashes", namespace)
+		return badName("%.100q cannot be a namespace's name: use lower-case letters, digits and dashes", namespace)
 	}
 	return nil
 }
@@ -51,7 +51,7 @@ func CheckNamespace(namespace string) error {
 // CheckName refuses what cannot be an application's name.
 func CheckName(application string) error {
 	if len(application) > validation.DNS1123LabelMaxLength || len(validation.IsDNS1123Subdomain(application)) > 0 {
-		return Errorf(errors.NotValid, "%.100q cannot be an application's name: use its StatefulSet's name, such as \"db\"", application)
+		return badName("%.100q cannot be an application's name: use its StatefulSet's name, such as \"db\"", application)
 	}
 	return nil
 }
