@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/internal/informer"
 	"winddown.dev/winddown/internal/scope"
@@ -28,11 +27,9 @@ func (f *Facade) WatchStatus(ctx context.Context, args StatusArgs) (iter.Seq[Sta
 	if application != "" {
 		named = informer.Named(application)
 	}
-	probe, err := f.scope.Store.Units(namespace).Watch(ctx, metav1.ListOptions{LabelSelector: members.Labels})
-	if err != nil {
-		return nil, scope.Explain(err)
+	if err := scope.CheckWatch(ctx, application, f.scope.Store.Units(namespace)); err != nil {
+		return nil, err
 	}
-	probe.Stop()
 
 	return func(yield func(Status) bool) {
 		ctx, cancel := context.WithCancel(ctx)

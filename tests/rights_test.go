@@ -55,6 +55,12 @@ func TestShippedRolesGiveNoControlOfAStatefulSet(t *testing.T) {
 	}
 	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "1", viewer).String(), "exit code 1", "forbidden"))
 
+	db.Kubectl("", "create", "role", "lister", "--verb=get,list", "--resource=pods,pods/log,applications.winddown.dev,units.winddown.dev,departures.winddown.dev")
+	db.Kubectl("", "create", "rolebinding", "lister", "--role=lister", "--user=lister")
+	for _, command := range []string{"debug-log db", "status --watch"} {
+		db.Background(append(words(command), "--as=lister")...).AwaitOutput("error: ", "cannot watch resource")
+	}
+
 	const application = `{"apiVersion":"winddown.dev/v1alpha1","kind":"Application","metadata":{"name":"other"}}`
 	db.Refused(application, words("create --filename=- "+operator), "the right to patch StatefulSet other")
 	db.Kubectl(application, "create", "--filename=-", "--dry-run=server", "--as=edit")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/juju/errors"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -53,11 +54,15 @@ func (r *Reader) Follow(ctx context.Context, emit func([]Entry) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	in, members, changed := r.Scope, informer.Selector{Labels: scope.MemberSelector(r.Application)}, informer.NewSignal()
+	pods, units, departures := in.Kube.CoreV1().Pods(in.Namespace), in.Store.Units(in.Namespace), in.Store.Departures(in.Namespace)
+	if err := scope.CheckWatch(ctx, r.Application, pods, units, departures); err != nil && ctx.Err() == nil {
+		return errors.Annotate(err, "cannot follow the log (--no-tail shows what there is so far)")
+	}
 	f := &follower{
 		Reader:     r,
-		pods:       informer.New(&corev1.Pod{}, in.Kube.CoreV1().Pods(in.Namespace), members, changed.Raise),
-		units:      informer.New(&state.Unit{}, in.Store.Units(in.Namespace), members, changed.Raise),
-		departures: informer.New(&state.Departure{}, in.Store.Departures(in.Namespace), members, changed.Raise),
+		pods:       informer.New(&corev1.Pod{}, pods, members, changed.Raise),
+		units:      informer.New(&state.Unit{}, units, members, changed.Raise),
+		departures: informer.New(&state.Departure{}, departures, members, changed.Raise),
 		lines:      make(chan Entry, 256),
 		ended:      make(chan ended),
 		streams:    map[string]bool{},
