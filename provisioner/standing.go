@@ -28,6 +28,14 @@ func stalled(reason, format string, args ...any) standing {
 	return standing{state.Stalled, reason, fmt.Sprintf(format, args...)}
 }
 
+// with adds advice, if there is any.
+func (s standing) with(advice string) standing {
+	if advice != "" {
+		s.message += "; " + advice
+	}
+	return s
+}
+
 // standing names what is being waited for, when plan has nothing to do.
 func (s *snapshot) standing() standing {
 	switch err := s.formatProblem(); {
@@ -36,19 +44,14 @@ func (s *snapshot) standing() standing {
 	case s.releasing() && (s.set == nil || len(s.unitsWhere(doomed)) == 0):
 		return s.releaseStanding()
 	case s.releasing():
-		return s.withLastResort(s.batchStanding())
+		return s.batchStanding().with(s.lastResort())
 	case s.set == nil:
 		return stalled("NoStatefulSet", "there is no StatefulSet %q in namespace %q: create it, and winddown will adopt it%s", s.key.Name, s.key.Namespace, s.unfinishedTeardowns())
 	}
 	if err := s.problem(); err != nil {
 		return stalled("Misconfigured", "%v", err)
 	}
-	standing := s.scaleStanding()
-	if held := s.heldPods(); len(held) > 0 {
-		standing.message += fmt.Sprintf("; held in init beyond the scale of %d: %s (a rollout cannot pass them: raise the scale, or lower the StatefulSet's replicas)",
-			s.scale(), some(held))
-	}
-	return s.withLastResort(standing)
+	return s.scaleStanding().with(cmp.Or(s.lastResort(), s.heldAdvice()))
 }
 
 func (s *snapshot) scaleStanding() standing {
@@ -120,22 +123,6 @@ func (s *snapshot) batchStanding() standing {
 		}
 	}
 	return reconciling("Removing", "%s", s.waitingFor(units[0], len(units)))
-}
-
-// withLastResort is for a leaving unit that can never get a pod with the agent. Only a higher
-// scale could fill the gap below it, and an application that is being deleted has none.
-func (s *snapshot) withLastResort(standing standing) standing {
-	if !s.deleted() || !s.ordered() {
-		return standing
-	}
-	for _, u := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() && u.Started() && (dying(u) || s.removing()) }) {
-		isGap := func(o state.Ordinal) bool { return o < u.Spec.Ordinal && s.units[o] == nil && s.held(o) != nil }
-		if pod := s.pods[u.Spec.Ordinal]; (pod == nil || !layout.HasGate(&pod.Spec)) && slices.ContainsFunc(s.podOrdinals(), isGap) {
-			standing.message += fmt.Sprintf(`; a pod below %s has no unit, and can get none now: "winddown remove-unit %[1]s --force" gives up on its hooks`, u.UnitName())
-			break
-		}
-	}
-	return standing
 }
 
 func (s *snapshot) releaseStanding() standing {
@@ -238,17 +225,6 @@ func (s *snapshot) rolloutObstacle(o state.Ordinal) string {
 		}
 	}
 	return ""
-}
-
-// heldPods returns the pods that exist only because someone raised the replicas.
-func (s *snapshot) heldPods() []string {
-	var names []string
-	for _, o := range s.podOrdinals() {
-		if pod := s.held(o); pod != nil && s.units[o] == nil && !s.wanted(o) && s.inRange(o) {
-			names = append(names, pod.Name)
-		}
-	}
-	return names
 }
 
 func unitNames(units []*state.Unit) []string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -168,4 +169,26 @@ func TestPreTeardownDoesNotHoldAUnitThatNeverStarted(t *testing.T) {
 	db.Winddown("remove-unit", "db", "--num-units=1", "--wait", "--timeout=3m")
 	rig.Equal(t, "what ran", db.Journal().Pods())
 	rig.Must(t, rig.Contains(db.Winddown("show-status-log", "db/1").Stdout, "having never started"))
+}
+
+func TestUnitStrandedAboveAGapIsShownItsWayOut(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	db := cluster.Start(t, rig.Ordered, rig.Hold("db-2.remove"))
+	db.Scale(1)
+	db.Unit(2).AwaitHook("remove", 1)
+	db.Unit(1).Override()
+	db.Winddown("remove-unit", "db/1", "--force", "--no-wait", "--wait", "--timeout=3m")
+	db.Unit(2).DeletePod()
+	db.AwaitMessage("creates no pod above db-1", "raise the scale")
+
+	removal := db.Background("remove-application", "db", "--wait")
+	db.AwaitMessage(`"winddown remove-unit db/2 --force"`)
+	if message := db.Stored().Message(); strings.Contains(message, "raise the scale") {
+		t.Errorf("an application that is being removed cannot grow, yet status says %q", message)
+	}
+	db.Unit(2).Override()
+	db.Winddown("remove-unit", "db/2", "--force", "--no-wait")
+	removal.AwaitOutput("db: removed")
+	db.Unit(0).RequireHooks(rig.Setup, rig.Teardown)
 }
