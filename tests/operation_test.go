@@ -69,4 +69,21 @@ func TestConfigAndActionsOfPlainHooks(t *testing.T) {
 		rig.Must(t, rig.Contains((<-ended).String(), "exit code 1", "it was cut short"))
 	}
 	rig.Equal(t, "actions", unit.Journal().Hooks()[5:], "backup-action", "sulk-action", "keep-action", "sulk-action", "sulk-action")
+
+	// A caller who loses the right to take the result out of the Unit still gets it, and is warned.
+	db.Hold("backup-action")
+	db.Kubectl("", "create", "rolebinding", "viewer", "--clusterrole=winddown-viewer", "--user=ann")
+	db.Kubectl("", "create", "rolebinding", "operator", "--clusterrole=winddown-operator", "--user=ann")
+	awaitRight := func(answer string) {
+		rig.Await(t, func() error {
+			return rig.Contains(db.TryKubectl("", words("auth can-i patch wdunit --as=ann")...).Stdout, answer)
+		})
+	}
+	awaitRight("yes")
+	go func() { ended <- db.Try("run", "db/0", "backup", "target=x", "--as=ann") }()
+	unit.AwaitHook("backup-action", 2)
+	db.Kubectl("", "delete", "rolebinding", "operator")
+	awaitRight("no")
+	db.Release("backup-action")
+	rig.Must(t, rig.Contains((<-ended).String(), "exit code 0", "target: x", "warning: its parameters and results stay in the Unit"))
 }

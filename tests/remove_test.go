@@ -3,19 +3,12 @@
 package tests
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"os/exec"
 	"slices"
 	"sync"
 	"testing"
-	"time"
-
-	"github.com/creack/pty"
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/tests/rig"
@@ -167,27 +160,23 @@ func TestDryRunsAndRefusalsChangeNothing(t *testing.T) {
 			t.Errorf("%q: %v", test.args, err)
 		}
 	}
-	rig.Must(t, rig.Contains(onTerminal(t, db, "n\n", "remove-unit", "db/1"), "db/1 is torn down", "Continue? [y/N]", "nothing was changed"))
+	declined := db.OnTerminal("remove-unit", "db/1")
+	declined.Answer("n")
+	declined.AwaitOutput("db/1 is torn down", "nothing was changed")
 	rig.Must(t, rig.Expect(maps.Equal(before, versions()), "something was written"))
 
-	rig.Must(t, rig.Contains(onTerminal(t, db, "y\n", "remove-unit", "db/1", "--wait"), "UNIT   LIFE", "\x1b[2K", "db/1: removed"))
+	// Two questions are left open while a unit that they are about is replaced.
+	named, counted := db.OnTerminal("remove-unit", "db/1"), db.OnTerminal("scale-application", "db", "1")
+	named.AwaitOutput(rig.Question)
+	counted.AwaitOutput(rig.Question)
+	agreed := db.OnTerminal("remove-unit", "db/1", "--wait")
+	agreed.Answer("y")
+	agreed.AwaitOutput("UNIT   LIFE", "\x1b[2K", "db/1: removed")
 	db.AwaitScale(3)
+	named.Answer("y")
+	named.AwaitOutput("it is a successor, and is left alone")
+	counted.Answer("y")
+	counted.AwaitOutput("have changed while you were asked")
+	rig.Must(t, rig.Expect(db.Unit(1).Stored().Spec.Destroy == nil && *db.Stored().Spec.Scale == 3, "the successor of db/1 is to go"))
 	db.Unit(1).RequireHooks(rig.Setup, rig.Teardown, rig.Setup)
-}
-
-// onTerminal runs the CLI on a terminal of 80 columns, and returns all it showed.
-func onTerminal(t *testing.T, db *rig.App, typed string, args ...string) string {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	command := exec.CommandContext(ctx, db.CLI, append(args, "--namespace", db.Namespace)...)
-	command.Env = append(os.Environ(), "TERM=xterm")
-	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 80})
-	rig.Must(t, err)
-	defer terminal.Close()
-	_, err = io.WriteString(terminal, typed)
-	rig.Must(t, err)
-	shown, _ := io.ReadAll(terminal) // A terminal ends with an error.
-	_ = command.Wait()
-	return string(shown)
 }

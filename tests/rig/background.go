@@ -2,15 +2,20 @@ package rig
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"sync"
+
+	"github.com/creack/pty"
 )
 
 // Command is the CLI, left running until the test ends or interrupts it.
 type Command struct {
 	app     *App
 	process *exec.Cmd
+	// keyboard is nil unless it runs on a terminal.
+	keyboard io.Writer
 
 	mu     sync.Mutex
 	output bytes.Buffer
@@ -19,10 +24,40 @@ type Command struct {
 // Background starts the CLI in the application's namespace.
 func (a *App) Background(args ...string) *Command {
 	a.t.Helper()
-	c := &Command{app: a, process: exec.CommandContext(a.t.Context(), a.CLI, append([]string{"--namespace", a.Namespace}, args...)...)}
+	c := a.command(args)
 	c.process.Stdout, c.process.Stderr = c, c
 	Must(a.t, c.process.Start())
 	return c
+}
+
+// OnTerminal is Background, on a terminal of 80 columns.
+func (a *App) OnTerminal(args ...string) *Command {
+	a.t.Helper()
+	c := a.command(args)
+	c.process.Env = append(os.Environ(), "TERM=xterm")
+	terminal, err := pty.StartWithSize(c.process, &pty.Winsize{Rows: 24, Cols: 80})
+	Must(a.t, err)
+	c.keyboard = terminal
+	go func() {
+		defer terminal.Close()
+		_, _ = io.Copy(c, terminal) // A terminal ends with an error.
+	}()
+	return c
+}
+
+func (a *App) command(args []string) *Command {
+	return &Command{app: a, process: exec.CommandContext(a.t.Context(), a.CLI, append([]string{"--namespace", a.Namespace}, args...)...)}
+}
+
+// Question is what the CLI asks on a terminal.
+const Question = "Continue? [y/N]"
+
+// Answer waits for the [Question], and types a line.
+func (c *Command) Answer(line string) {
+	c.app.t.Helper()
+	c.AwaitOutput(Question)
+	_, err := io.WriteString(c.keyboard, line+"\n")
+	Must(c.app.t, err)
 }
 
 func (c *Command) Write(data []byte) (int, error) {
