@@ -42,11 +42,7 @@ func PrepareRollback(ctx context.Context, in *scope.Scope, application string) (
 		return nil, err
 	}
 	stored := files.Revision(application)
-	current := stored
-	if hooks.Rollback.From == stored {
-		current = hooks.Rollback.To
-	}
-	if plan.Revision = plan.wanted.Status.RollbackRevision(current); plan.Revision == "" {
+	if plan.Revision = plan.wanted.Status.RollbackRevision(inForce(stored, hooks.Rollback)); plan.Revision == "" {
 		return nil, scope.Errorf(errors.NotValid, "it has had no other hooks to go back to")
 	}
 	if hooks.Rollback = (state.Rollback{From: stored, To: plan.Revision}); plan.Revision == stored {
@@ -56,6 +52,25 @@ func PrepareRollback(ctx context.Context, in *scope.Scope, application string) (
 		return nil, err
 	}
 	return plan, plan.declare(files)
+}
+
+// inForce returns the revision that units are to have, given that of the ConfigMap.
+func inForce(stored string, rollback state.Rollback) string {
+	if rollback.From == stored {
+		return rollback.To
+	}
+	return stored
+}
+
+// Superseded reports whether someone is known to have asked for other hooks since the plan
+// was committed. A read that fails is no such knowledge.
+func (p *Plan) Superseded(ctx context.Context) bool {
+	app, err := p.scope.Application(ctx, p.wanted.Name)
+	if err != nil {
+		return false
+	}
+	files, err := p.read(ctx, app.Spec.Hooks.ConfigMap)
+	return err == nil && inForce(files.Revision(app.Name), app.Spec.Hooks.Rollback) != p.Revision
 }
 
 // begin accepts an application that is being deleted, whose teardown may need mending.

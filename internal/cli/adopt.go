@@ -105,7 +105,7 @@ func (o *adoptOptions) run(ctx context.Context, e *env) error {
 	} else {
 		e.tell("%s: adopted", name)
 	}
-	return o.await(ctx, e, newHooksGoal(app, plan.Revision))
+	return o.await(ctx, e, newHooksGoal(ctx, app, plan))
 }
 
 func (o *adoptOptions) prepare(ctx context.Context, e *env) (plan *adoption.Plan, err error) {

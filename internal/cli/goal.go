@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/juju/errors"
 
 	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/adoption"
 	"winddown.dev/winddown/internal/scope"
 	"winddown.dev/winddown/state"
 )
@@ -59,26 +61,28 @@ type hooksGoal struct {
 	scaleGoal
 	// revision is empty for hooks that are in the image.
 	revision string
-	// takenUp is set once a status has shown the revision. Until then another is old news,
-	// since new files in a ConfigMap do not change the generation.
-	takenUp bool
+	// superseded tells a status that is yet to show the revision from one that never will. The
+	// generation cannot, since new files in a ConfigMap do not change it.
+	superseded func() bool
 }
 
-func newHooksGoal(app *state.Application, revision string) *hooksGoal {
-	return &hooksGoal{scaleGoal: scaleGoal{application: app.Name, generation: app.Generation, ready: true}, revision: revision}
+func newHooksGoal(ctx context.Context, app *state.Application, plan *adoption.Plan) hooksGoal {
+	return hooksGoal{
+		scaleGoal:  scaleGoal{application: app.Name, generation: app.Generation, ready: true},
+		revision:   plan.Revision,
+		superseded: func() bool { return plan.Superseded(ctx) },
+	}
 }
 
-func (g *hooksGoal) reached(status facade.Status) (string, error) {
+func (g hooksGoal) reached(status facade.Status) (string, error) {
 	switch current := status.Applications[g.application].HookRevision; {
-	case g.revision == "" || current == "":
-	case current == g.revision:
-		g.takenUp = true
-	case g.takenUp:
-		return "", errors.Errorf(`someone has replaced the hooks %s with %s: "winddown refresh %s --wait" waits for those`, g.revision, current, g.application)
+	case g.revision == "" || current == "" || current == g.revision:
+		return g.scaleGoal.reached(status)
+	case g.superseded():
+		return "", errors.Errorf(`someone has replaced the hooks %s: "winddown refresh %s --wait" waits for the new ones`, g.revision, g.application)
 	default:
 		return "", nil
 	}
-	return g.scaleGoal.reached(status)
 }
 
 // unitsGoal is the removal of some units, whatever becomes of their successors.

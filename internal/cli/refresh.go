@@ -84,7 +84,7 @@ func (o *refreshOptions) run(ctx context.Context, e *env, name string) (goal, er
 	case app.DeletionTimestamp != nil:
 		return releaseGoal{removalGoal{application: name}}, nil
 	default:
-		return newHooksGoal(app, plan.Revision), nil
+		return newHooksGoal(ctx, app, plan), nil
 	}
 }
 
