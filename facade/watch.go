@@ -1,10 +1,12 @@
 package facade
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"winddown.dev/winddown/internal/informer"
 	"winddown.dev/winddown/internal/scope"
@@ -16,7 +18,6 @@ import (
 // application that is deleted is simply no longer listed.
 func (f *Facade) WatchStatus(ctx context.Context, args StatusArgs) (iter.Seq[Status], error) {
 	application := args.Application
-	// A cache that is refused would wait for ever.
 	_, seesPods, err := f.status(ctx, application)
 	if err != nil {
 		return nil, err
@@ -27,9 +28,10 @@ func (f *Facade) WatchStatus(ctx context.Context, args StatusArgs) (iter.Seq[Sta
 	if application != "" {
 		named = informer.Named(application)
 	}
-	if err := scope.CheckWatch(ctx, application, f.scope.Store.Units(namespace)); err != nil {
-		return nil, err
+	if err := cmp.Or(informer.Probe(ctx, f.scope.Store.Applications(namespace), named), informer.Probe(ctx, f.scope.Store.Units(namespace), members)); err != nil {
+		return nil, scope.Explain(err)
 	}
+	seesPods = seesPods && !apierrors.IsForbidden(informer.Probe(ctx, f.scope.Kube.CoreV1().Pods(namespace), members))
 
 	return func(yield func(Status) bool) {
 		ctx, cancel := context.WithCancel(ctx)

@@ -57,8 +57,8 @@ func TestShippedRolesGiveNoControlOfAStatefulSet(t *testing.T) {
 
 	db.Kubectl("", "create", "role", "lister", "--verb=get,list", "--resource=pods,pods/log,applications.winddown.dev,units.winddown.dev,departures.winddown.dev")
 	db.Kubectl("", "create", "rolebinding", "lister", "--role=lister", "--user=lister")
-	for _, command := range []string{"debug-log db", "status --watch"} {
-		db.Background(append(words(command), "--as=lister")...).AwaitOutput("error: ", "cannot watch resource")
+	for command, refused := range map[string]string{"debug-log db": `"pods"`, "status --watch": `"applications"`} {
+		db.Background(append(words(command), "--as=lister")...).AwaitOutput("error: ", "cannot watch resource "+refused)
 	}
 
 	const application = `{"apiVersion":"winddown.dev/v1alpha1","kind":"Application","metadata":{"name":"other"}}`

@@ -1,6 +1,7 @@
 package hooklog
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -55,8 +56,8 @@ func (r *Reader) Follow(ctx context.Context, emit func([]Entry) error) error {
 	defer cancel()
 	in, members, changed := r.Scope, informer.Selector{Labels: scope.MemberSelector(r.Application)}, informer.NewSignal()
 	pods, units, departures := in.Kube.CoreV1().Pods(in.Namespace), in.Store.Units(in.Namespace), in.Store.Departures(in.Namespace)
-	if err := scope.CheckWatch(ctx, r.Application, pods, units, departures); err != nil && ctx.Err() == nil {
-		return errors.Annotate(err, "cannot follow the log (--no-tail shows what there is so far)")
+	if err := cmp.Or(informer.Probe(ctx, pods, members), informer.Probe(ctx, units, members), informer.Probe(ctx, departures, members)); err != nil && ctx.Err() == nil {
+		return errors.Annotate(scope.Explain(err), "cannot follow the log (--no-tail shows what there is so far)")
 	}
 	f := &follower{
 		Reader:     r,

@@ -95,6 +95,16 @@ func New[T Object, L runtime.Object](example T, source Source[L], selector Selec
 	return &Cache[T]{informer}
 }
 
+// Probe says why a cache of these objects could not watch them. The cache itself would say
+// nothing, and only try again.
+func Probe[L runtime.Object](ctx context.Context, source Source[L], selector Selector) error {
+	probe, err := source.Watch(ctx, metav1.ListOptions{LabelSelector: selector.Labels, FieldSelector: selector.Fields})
+	if err == nil {
+		probe.Stop()
+	}
+	return err
+}
+
 // Shrink has the cache drop more of each object. It must be called before the cache runs.
 func (c *Cache[T]) Shrink(drop func(T)) {
 	_ = c.SetTransform(func(item any) (any, error) {
