@@ -9,7 +9,7 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-// Tag names a unit or an application on the wire: "unit-db-1", "application-db".
+// Tag names a unit, an application or a volume on the wire: "unit-db-1", "application-db".
 type Tag string
 
 const (

@@ -29,7 +29,7 @@ type Teardown struct {
 // Storage is one of a unit's volumes.
 type Storage struct {
 	// Tag is such as "storage-data-1".
-	Tag string `json:"tag"`
+	Tag Tag `json:"tag"`
 	// Claim is the name of the PersistentVolumeClaim.
 	Claim string `json:"claim"`
 }
@@ -59,7 +59,7 @@ func describeTeardown(app *state.Application, unit *state.Unit, scale int32) *Te
 		if unit.LosesStorage(app.Spec.Teardown.Storage) {
 			list = &info.DestroyedStorage
 		}
-		*list = append(*list, Storage{Tag: fmt.Sprintf("storage-%s-%d", storage, ordinal), Claim: ordinal.ClaimName(app.Name, storage)})
+		*list = append(*list, Storage{Tag: Tag(fmt.Sprintf("storage-%s-%d", storage, ordinal)), Claim: ordinal.ClaimName(app.Name, storage)})
 	}
 
 	remaining, warn := unit.RemainingHooks(), func(format string, args ...any) {

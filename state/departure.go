@@ -52,13 +52,13 @@ type Record struct {
 	// +optional
 	Started bool `json:"started,omitempty"`
 
-	// Reason and DoomedAt are absent if the unit was alive to the end, because
+	// Reason and DyingSince are absent if the unit was alive to the end, because
 	// its StatefulSet was deleted under it.
 	//
 	// +optional
 	Reason Reason `json:"reason,omitempty"`
 	// +optional
-	DoomedAt *metav1.MicroTime `json:"doomedAt,omitempty"`
+	DyingSince *metav1.MicroTime `json:"dyingSince,omitempty"`
 	// +optional
 	RemovedAt *metav1.MicroTime `json:"removedAt,omitempty"`
 
@@ -111,7 +111,7 @@ func (u *Unit) Record() Record {
 		History:          u.Status.History,
 	}
 	if teardown := u.Spec.Teardown; teardown != nil {
-		record.Reason, record.DoomedAt = teardown.Reason, &teardown.Since
+		record.Reason, record.DyingSince = teardown.Reason, &teardown.Since
 	}
 	if r := u.PendingResolution(); r != nil {
 		// Nothing came of it yet, but somebody tried.

@@ -5,7 +5,7 @@
 package state
 
 import (
-	"k8s.io/apimachinery/pkg/apis/meta/v1"
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -444,8 +444,8 @@ func (in *Option) DeepCopy() *Option {
 func (in *Record) DeepCopyInto(out *Record) {
 	*out = *in
 	in.CreatedAt.DeepCopyInto(&out.CreatedAt)
-	if in.DoomedAt != nil {
-		in, out := &in.DoomedAt, &out.DoomedAt
+	if in.DyingSince != nil {
+		in, out := &in.DyingSince, &out.DyingSince
 		*out = (*in).DeepCopy()
 	}
 	if in.RemovedAt != nil {

@@ -58,7 +58,7 @@ Here, as in Juju, -n is the number of units. Spell out --namespace.`,
 	flags.StringVar(&o.request.Base, "base", "", "the image to add the charm to: a name, or the path of a tarball")
 	flags.StringVar(&o.request.Architecture, "arch", "amd64", "which of the base's architectures to use, if it has several")
 	flags.StringVar(&o.request.Repository, "push", "", "push the charm's image to this repository, with your Docker credentials")
-	flags.StringVar(&o.request.Tarball, "output", "", "write the charm's image to this tarball (default: NAME"+charm.TarballSuffix+")")
+	flags.StringVar(&o.request.Tarball, "tarball", "", "write the charm's image to this file (default: NAME"+charm.TarballSuffix+")")
 	flags.StringArrayVar(&o.resources, "resource", nil, "NAME=IMAGE, or NAME=PATH for a file; repeat it for each")
 	flags.StringArrayVar(&o.storage, "storage", nil, "NAME=SIZE, NAME=CLASS or NAME=SIZE,CLASS (default: 1G or the charm's minimum, of the default class)")
 	flags.StringArrayVar(&o.config, "config", nil, "KEY=VALUE, or the path of a YAML file of them")
@@ -75,7 +75,7 @@ func (o *deployOptions) parse() error {
 	case request.Base == "":
 		return errors.New("name the image that has the charm's Python, with --base")
 	case request.Repository != "" && request.Tarball != "":
-		return errors.New("give --push or --output, not both")
+		return errors.New("give --push or --tarball, not both")
 	}
 	request.Resources, request.Storage = map[string]string{}, map[string]deployment.Volume{}
 	for _, arg := range o.resources {

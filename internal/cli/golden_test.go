@@ -74,7 +74,7 @@ func forcedRecord() state.Record {
 	}
 	return state.Record{
 		Application: "db", Ordinal: 2, UnitUID: "5f0c1a2e-0000-4000-8000-000000000000", CreatedAt: metav1.NewTime(noon.Add(-time.Hour)),
-		Started: true, Reason: state.ReasonScaleDown, DoomedAt: at(0), RemovedAt: at(99), Unfinished: []state.Hook{state.Remove},
+		Started: true, Reason: state.ReasonScaleDown, DyingSince: at(0), RemovedAt: at(99), Unfinished: []state.Hook{state.Remove},
 		Destroy: &state.DestroyRequest{By: "bob", At: *at(30), Force: true, MaxWaitSeconds: 60},
 		History: state.History{Attempts: []state.Attempt{
 			{ID: "a", Hook: state.Remove, Number: 1, Outcome: state.Failed, StartedAt: *at(5), EndedAt: at(8), ExitCode: new(int32(1)), Error: "exit status 1",

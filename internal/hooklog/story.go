@@ -77,8 +77,8 @@ func milestones(record state.Record) (entries []Entry) {
 		}
 		add("destroy "+message, request.At.Time, level, message)
 	}
-	if record.DoomedAt != nil {
-		add("dying", record.DoomedAt.Time, slog.LevelInfo, fmt.Sprintf("teardown began (%s)", record.Reason))
+	if record.DyingSince != nil {
+		add("dying", record.DyingSince.Time, slog.LevelInfo, fmt.Sprintf("teardown began (%s)", record.Reason))
 	}
 	if record.RemovedAt != nil {
 		level, message := ending(record)

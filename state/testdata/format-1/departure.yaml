@@ -16,7 +16,7 @@ metadata:
 record:
   application: db
   createdAt: "2026-12-25T09:57:22Z"
-  doomedAt: "2026-12-25T09:57:32.527038Z"
+  dyingSince: "2026-12-25T09:57:32.527038Z"
   history:
     attempts:
     - endedAt: "2026-12-25T09:57:28.931451Z"

@@ -95,7 +95,7 @@ spec:
                 required:
                 - at
                 type: object
-              doomedAt:
+              dyingSince:
                 format: date-time
                 type: string
               history:
@@ -191,7 +191,7 @@ spec:
                 type: integer
               reason:
                 description: |-
-                  Reason and DoomedAt are absent if the unit was alive to the end, because
+                  Reason and DyingSince are absent if the unit was alive to the end, because
                   its StatefulSet was deleted under it.
                 type: string
               removedAt:

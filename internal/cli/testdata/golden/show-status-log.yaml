@@ -5,7 +5,7 @@
     by: bob
     force: true
     maxWaitSeconds: 60
-  doomedAt: "2026-03-01T12:00:00.000000Z"
+  dyingSince: "2026-03-01T12:00:00.000000Z"
   history:
     attempts:
     - cutBytes: 20000
