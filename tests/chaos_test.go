@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 var operations = flag.Int("operations", 200, "how many scale operations the chaos test makes")

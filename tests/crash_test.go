@@ -27,7 +27,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 // shrinkAndGrow goes 3 → 1 → 3, and returns all that should not depend on faults.

@@ -5,7 +5,7 @@ package tests
 import (
 	"testing"
 
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestRedisClusterShrinksWithoutLosingAKey(t *testing.T) {

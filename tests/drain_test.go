@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestNoRequestFailsDuringATeardown(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"winddown.dev/winddown/internal/layout"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestDriftIsRepaired(t *testing.T) {

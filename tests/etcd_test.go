@@ -18,7 +18,7 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 // etcdClient calls etcd's JSON gateway, through the example's client Service.

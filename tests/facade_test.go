@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"winddown.dev/winddown/facade"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 const facadeHost = "winddown.winddown-system.svc"

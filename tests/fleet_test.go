@@ -17,8 +17,8 @@ import (
 
 	"winddown.dev/winddown/internal/informer"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
-	"winddown.dev/winddown/tests/standin"
+	"winddown.dev/winddown/tests/internal/rig"
+	"winddown.dev/winddown/tests/internal/standin"
 )
 
 const unitsEach = 10

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestIdleApplicationIsSmallAndSilent(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestPodsBeyondTheScaleWaitInInit(t *testing.T) {

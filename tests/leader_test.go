@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestLeadershipMovesBeforeTheLeadersTeardown(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 var eventOfOurs = regexp.MustCompile(`"(component|reportingComponent|reportingController)": "winddown"`)

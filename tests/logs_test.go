@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 // It restarts the controller, so it is not parallel.

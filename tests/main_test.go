@@ -11,7 +11,7 @@ import (
 	"os"
 	"testing"
 
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 var (

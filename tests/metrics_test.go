@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"winddown.dev/winddown/internal/layout"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func metricsOf(controller string) string {

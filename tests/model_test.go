@@ -16,8 +16,8 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
-	"winddown.dev/winddown/tests/setmodel"
+	"winddown.dev/winddown/tests/internal/rig"
+	"winddown.dev/winddown/tests/internal/setmodel"
 )
 
 // A script's steps are "replicas N", "sicken O", "cure O", "delete O" and "roll".

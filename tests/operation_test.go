@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestConfigAndActionsOfPlainHooks(t *testing.T) {

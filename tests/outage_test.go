@@ -14,7 +14,7 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 // The tests in this file stop the controller, so they are not parallel.

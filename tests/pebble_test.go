@@ -14,7 +14,7 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 const serviceState = `note noted "$(pebble services db | awk 'NR == 2 { print $3 }')"`

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestPeersJoinChangeAndAreWaitedFor(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"winddown.dev/winddown/internal/layout"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestUnitDestroyedTwiceAtOnceIsReplacedOnce(t *testing.T) {

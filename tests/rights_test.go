@@ -10,7 +10,7 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestPodWritesOnlyWhatIsItsOwn(t *testing.T) {

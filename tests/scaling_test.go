@@ -11,7 +11,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestDirectScalingIsRefused(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 func TestDeletePolicyGivesASuccessorAFreshVolume(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 )
 
 // This file has the shorthands that many tests share.

@@ -11,7 +11,7 @@ import (
 
 	"winddown.dev/winddown/internal/layout"
 	"winddown.dev/winddown/provisioner"
-	"winddown.dev/winddown/tests/setmodel"
+	"winddown.dev/winddown/tests/internal/setmodel"
 )
 
 // controller is one of winddown's. Each step is a plan from its caches, one of its rounds of

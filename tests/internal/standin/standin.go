@@ -31,7 +31,7 @@ import (
 	"winddown.dev/winddown/internal/reaper"
 	"winddown.dev/winddown/lifeflag"
 	"winddown.dev/winddown/state"
-	"winddown.dev/winddown/tests/rig"
+	"winddown.dev/winddown/tests/internal/rig"
 	"winddown.dev/winddown/uniter"
 )
 
