@@ -37,7 +37,7 @@ type API interface {
 	SwapApplication(seen, wanted *state.Application) error
 	CreateUnit(*state.Unit) error
 	SwapUnit(seen, wanted *state.Unit) error
-	RemoveUnit(seen *state.Unit) error
+	RemoveUnit(seen *state.Unit, departure *state.Departure) error
 	SwapSet(seen, wanted *appsv1.StatefulSet) error
 	DeletePod(seen *corev1.Pod, abandon bool) error
 	DeleteClaim(seen *metav1.ObjectMeta) error
@@ -124,9 +124,12 @@ func (w *Worker) writes(s *snapshot, actions []action) (writes []Write) {
 	return writes
 }
 
-// Apply carries the write out.
-func (w Write) Apply(api API) error {
+// Apply carries the write out. If there is a lost error, the worker gets that in place of the reply.
+func (w Write) Apply(api API, lost error) error {
 	err := w.send(api)
+	if lost != nil {
+		err = lost
+	}
 	w.worker.known = w.worker.known.after(w.action, err)
 	return err
 }
@@ -148,7 +151,7 @@ func (w Write) send(api API) error {
 		}
 		return api.SwapUnit(a.seen, wanted)
 	case removeUnit:
-		return api.RemoveUnit(a.unit)
+		return api.RemoveUnit(a.unit, a.departure)
 	case setReplicas:
 		wanted := *a.set
 		wanted.Spec.Replicas = &a.replicas

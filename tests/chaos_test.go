@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"winddown.dev/winddown/state"
 	"winddown.dev/winddown/tests/internal/rig"
 )
@@ -21,11 +23,21 @@ func TestScalingUnderChaos(t *testing.T) {
 	random, slow := rand.New(rand.NewPCG(*seed, 0)), rig.Script("remove", "sleep 1")
 	apps := []*rig.App{cluster.Start(t, rig.Unwatched, slow), cluster.Start(t, rig.Unwatched, slow, rig.Ordered)}
 	faults, scales := map[string]int{}, []int{3, 3}
+	treatments := make([][most]rig.Treatment, len(apps))
+	rescale := func(i, scale int) {
+		scales[i] = scale
+		for o := range most {
+			treatments[i][o].Want(o < scale)
+		}
+		apps[i].Scale(scale)
+	}
+	for i, scale := range scales {
+		rescale(i, scale)
+	}
 	for operation := range *operations {
-		i := random.IntN(len(apps))
-		db, unit := apps[i], apps[i].Unit(state.Ordinal(random.IntN(most)))
-		scales[i] = random.IntN(most + 1)
-		db.Scale(scales[i])
+		i, victim := random.IntN(len(apps)), random.IntN(most)
+		db, unit := apps[i], apps[i].Unit(state.Ordinal(victim))
+		rescale(i, random.IntN(most+1))
 		time.Sleep(time.Duration(random.ExpFloat64() * float64(1500*time.Millisecond)))
 
 		switch pod, lot := unit.Pod(), random.IntN(100); {
@@ -40,8 +52,11 @@ func TestScalingUnderChaos(t *testing.T) {
 			faults["controller"]++
 		case pod == nil:
 		case lot < 55:
-			db.Kubectl("", "delete", "pod", pod.Name, "--wait=false", "--ignore-not-found")
-			faults["pod"]++
+			// By its UID, so that the judge is told of the very pod that went.
+			if db.Kube.CoreV1().Pods(db.Namespace).Delete(t.Context(), pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID))) == nil {
+				treatments[i][victim].Deleted = append(treatments[i][victim].Deleted, pod.UID)
+				faults["pod"]++
+			}
 		default:
 			if agent := rig.AgentOf(pod.UID); agent != nil && agent.Kill() == nil {
 				faults["agent"]++
@@ -51,7 +66,7 @@ func TestScalingUnderChaos(t *testing.T) {
 			for i, db := range apps {
 				db.AwaitScale(scales[i])
 				for o := range state.Ordinal(most) {
-					rig.Must(t, db.Unit(o).Journal().Judge(int(o) < scales[i]))
+					rig.Must(t, db.Unit(o).Journal().Judge(treatments[i][o]))
 				}
 			}
 		}

@@ -60,6 +60,7 @@ func (c *cluster) SwapApplication(seen, wanted *state.Application) error {
 		return errConflict
 	}
 	if c.app = wanted; wanted == nil {
+		c.require(9, seen.Spec.OnDelete != state.TeardownOnDelete || len(present(c.members)) == 0, "the Application has gone, and its units were not torn down")
 		c.version++
 		return nil
 	}
@@ -99,11 +100,11 @@ func (c *cluster) swapStatus(seen, wanted *state.Unit) error {
 	return nil
 }
 
-func (c *cluster) RemoveUnit(seen *state.Unit) error {
+func (c *cluster) RemoveUnit(seen *state.Unit, departure *state.Departure) error {
 	if seen != c.units[seen.Spec.Ordinal] {
 		return errConflict
 	}
-	c.require(3, seen.Spec.Life == state.Dead || seen.Spec.Released, "%s was removed while %s", seen.Name, seen.Spec.Life)
+	c.unitRemoved(seen, departure)
 	c.units[seen.Spec.Ordinal] = nil
 	c.version++
 	return nil

@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -80,7 +81,8 @@ func (k *controller) catchUp(c *cluster, which ...resource) {
 	k.cache.Pods = slices.DeleteFunc(k.cache.Pods, func(pod *corev1.Pod) bool { return !layout.HasGate(&pod.Spec) })
 }
 
-// step returns what it has done. The choice orders writes that are made at once.
+// step returns what it has done. The choice orders writes that are made at once, and
+// loses some of their replies.
 func (k *controller) step(c *cluster, choice int) string {
 	switch k.next++; k.next - 1 {
 	case begin:
@@ -105,17 +107,24 @@ func (k *controller) step(c *cluster, choice int) string {
 		}
 		return "checks that its plan still holds"
 	default:
-		return k.write(c, choice%len(k.plan.Writes))
+		return k.write(c, choice)
 	}
 }
 
-func (k *controller) write(c *cluster, i int) string {
+var errReplyLost = errors.New("the reply is lost")
+
+func (k *controller) write(c *cluster, choice int) string {
+	var lost error
+	if choice%7 == 6 {
+		lost = errReplyLost
+	}
+	i := choice % len(k.plan.Writes)
 	chosen := k.plan.Writes[i]
 	if k.plan.Writes, k.next = slices.Delete(k.plan.Writes, i, i+1), write; len(k.plan.Writes) == 0 {
 		k.next = begin
 	}
 	c.writerBegan = k.began
-	if err := chosen.Apply(c); err != nil {
+	if err := chosen.Apply(c, lost); err != nil {
 		return fmt.Sprintf("cannot %v: %v", chosen, err)
 	}
 	return chosen.String()

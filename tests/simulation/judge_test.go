@@ -74,6 +74,9 @@ func (c *cluster) unitChanged(was, unit *state.Unit) {
 	c.require(6, unit.Spec.Life == state.Alive || s.unwanted, "%s is %s, and nobody has asked for that", unit.Name, unit.Spec.Life)
 	c.require(5, was.Status.Pod == unit.Status.Pod || was.Spec.Life != state.Dead && !was.Status.TeardownComplete, "%s admitted a pod after its end", unit.Name)
 
+	for _, hook := range was.Status.Finished {
+		c.require(7, was.Status.Stage != state.StageTeardown || slices.Contains(unit.Status.Finished, hook), "%s has forgotten that it ran %s", unit.Name, hook)
+	}
 	if was.Spec.Life == state.Alive && unit.Spec.Life != state.Alive && unit.Spec.Destroy == nil {
 		c.require(6, s.sparedAt == 0 || s.sparedAt > c.writerBegan, "%s is %s for a request that had been taken back", unit.Name, unit.Spec.Life)
 	}
@@ -89,6 +92,22 @@ func (c *cluster) unitChanged(was, unit *state.Unit) {
 	}
 	for _, other := range present(c.units) {
 		c.require(7, other == unit || !unit.Leads() || !other.Leads(), "%s and %s both lead", unit.Name, other.Name)
+	}
+}
+
+// unitRemoved takes no departure if none was written.
+func (c *cluster) unitRemoved(unit *state.Unit, departure *state.Departure) {
+	c.require(3, unit.Spec.Life == state.Dead || unit.Spec.Released, "%s was removed while %s", unit.Name, unit.Spec.Life)
+	if unit.Spec.Life != state.Dead {
+		return
+	}
+	var record state.Record
+	if c.require(1, departure != nil, "%s has left no Departure", unit.Name); departure != nil {
+		record = departure.Record
+	}
+	for _, hook := range teardownHooks {
+		excused := slices.Contains(record.Skipped, hook) || record.Destroy != nil && record.Destroy.Force
+		c.require(1, !record.Started || excused || slices.Contains(c.stories[unit.UID].done, hook), "nothing records why %s did not finish %s", unit.Name, hook)
 	}
 }
 

@@ -15,7 +15,13 @@ import (
 
 var plant = flag.Bool("plant", false, "build winddown with each planted bug, and require that it is caught")
 
-var bugs = map[string]struct{ file, right, wrong string }{
+// A bug is one edit of the source.
+type bug struct{ file, right, wrong string }
+
+var bugs = map[string]bug{
+	"forget finished hooks in a new pod":     {"state/life.go", "status.Hook, status.Reaction = status.Hook.Forgiven(), nil", "status.Hook, status.Finished = nil, nil"},
+	"release instead of tearing down":        {"provisioner/snapshot.go", "removing() bool { return s.app != nil", "removing() bool { return false && s.app != nil"},
+	"keep no record of force":                {"state/departure.go", "Destroy:          u.Spec.Destroy,", ""},
 	"shrink before the units are dead":       {"provisioner/shrink.go", "return dead(u) && (batchIsDead", "return doomed(u) && (true || batchIsDead"},
 	"bury an unfinished teardown":            {"state/life.go", "return u.Status.TeardownComplete || u.Forced()", "return u.Status.Stage == StageTeardown || u.Forced()"},
 	"admit a dead unit":                      {"state/life.go", "if u.Finished() {\n\t\treturn errors.Errorf(\"%s has been", "if false {\n\t\treturn errors.Errorf(\"%s has been"},
@@ -35,22 +41,33 @@ func TestEachPlantedBugIsCaught(t *testing.T) {
 	}
 	for name, bug := range bugs {
 		t.Run(name, func(t *testing.T) {
-			file, _ := filepath.Abs("../../" + bug.file)
-			text, err := os.ReadFile(file)
-			if err != nil || strings.Count(string(text), bug.right) != 1 {
-				t.Fatalf("%s no longer has one %q: %v", bug.file, bug.right, err)
-			}
-			planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
-			replace, _ := json.Marshal(map[string]map[string]string{"Replace": {file: planted}})
-			if os.WriteFile(planted, []byte(strings.Replace(string(text), bug.right, bug.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
-				t.Fatal("cannot write the overlay")
-			}
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-tags=simulation", "-vet=off", "-overlay", overlay, ".", "-run=EveryHistory", "-histories=5000").CombinedOutput()
-			caught := regexp.MustCompile(`with -seed \d+ .*guarantee \d+: .{0,100}`).Find(output)
-			if caught == nil {
-				t.Fatalf("it was not caught:\n%s", output)
-			}
-			t.Logf("%s", caught)
+			bug.requireCaught(t, `with -seed \d+ .*guarantee \d+: .{0,100}`, "-tags=simulation", ".", "-run=EveryHistory", "-histories=5000")
 		})
 	}
+	// The simulation stands in for the API calls, so this one is for a unit test.
+	t.Run("drop a deletion's preconditions", func(t *testing.T) {
+		bug{"provisioner/actions_workload.go", "a.claim.Name, exactly(a.claim))", "a.claim.Name, metav1.DeleteOptions{})"}.
+			requireCaught(t, `delete volume claim .* lacks a precondition`, "../../provisioner")
+	})
+}
+
+// requireCaught runs "go test" with the bug built in, and looks for the complaint.
+func (b bug) requireCaught(t *testing.T, complaint string, args ...string) {
+	t.Helper()
+	file, _ := filepath.Abs("../../" + b.file)
+	text, err := os.ReadFile(file)
+	if err != nil || strings.Count(string(text), b.right) != 1 {
+		t.Fatalf("%s no longer has one %q: %v", b.file, b.right, err)
+	}
+	planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
+	replace, _ := json.Marshal(map[string]map[string]string{"Replace": {file: planted}})
+	if os.WriteFile(planted, []byte(strings.Replace(string(text), b.right, b.wrong, 1)), 0o600) != nil || os.WriteFile(overlay, replace, 0o600) != nil {
+		t.Fatal("cannot write the overlay")
+	}
+	output, _ := exec.CommandContext(t.Context(), "go", append([]string{"test", "-vet=off", "-overlay", overlay}, args...)...).CombinedOutput()
+	caught := regexp.MustCompile(complaint).Find(output)
+	if caught == nil {
+		t.Fatalf("it was not caught:\n%s", output)
+	}
+	t.Logf("%s", caught)
 }

@@ -2,9 +2,7 @@ package rig
 
 import (
 	"bytes"
-	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -99,40 +97,4 @@ func (j Journal) Hooks() []string {
 		}
 	}
 	return hooks
-}
-
-// Judge takes the journal of one ordinal, at rest. It fails unless each unit there that
-// ran a hook was torn down whole and in order, but for the last if one should serve.
-func (j Journal) Judge(serves bool) error {
-	// began is how far the teardown has got, and done how many of its hooks have succeeded.
-	lives, installing, began, done := false, false, 0, 0
-	for i, e := range j {
-		fail := func(what string) error {
-			return fmt.Errorf("entry %d of %s, %s %s: %s", i, e.Pod, e.Hook, e.Event, what)
-		}
-		switch step := slices.Index(Teardown, e.Hook); {
-		case e.Hook == Workload || e.Reason == "restart":
-		case step >= 0 && e.Event == Succeeded:
-			done = max(done, step+1)
-		case e.Event != Began:
-		case step >= 0 && e.Text != "503":
-			return fail("the probe had not failed")
-		case step > done:
-			return fail("the hook before it had not succeeded")
-		case step == 0 && done == len(Teardown):
-			began, done = 1, 0 // The next unit was dying before its first hook.
-		case step >= 0 && step+1 < began:
-			return fail("a later hook had begun")
-		case step >= 0:
-			lives, began = true, step+1
-		case began > 0 && (done < len(Teardown) || e.Hook != Setup[0]):
-			return fail("a dying unit ran a start-up hook")
-		case e.Hook == Setup[0] && installing && began == 0:
-			return fail("a new unit began, and the last was never torn down")
-		default:
-			lives, installing, began, done = true, e.Hook != Setup[0], 0, 0
-		}
-	}
-	alive := lives && done < len(Teardown)
-	return Expect(alive == serves && (!alive || began == 0), "its last unit has begun %d and finished %d teardown hooks; it should serve: %t", began, done, serves)
 }

@@ -1,0 +1,84 @@
+package rig
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Treatment is what a test has done to one ordinal.
+type Treatment struct {
+	// Wanted is true if the last scale includes it, and Dismissals counts those that took it out.
+	Wanted     bool
+	Dismissals int
+	// Deleted are the pods that the test has deleted.
+	Deleted []types.UID
+}
+
+// Want notes whether a new scale includes the ordinal.
+func (t *Treatment) Want(wanted bool) {
+	if t.Wanted && !wanted {
+		t.Dismissals++
+	}
+	t.Wanted = wanted
+}
+
+// Judge takes the journal of one ordinal, at rest. It fails unless each unit there that
+// ran was torn down whole, in order and on request, but for the last if one is wanted.
+func (j Journal) Judge(treatment Treatment) error {
+	return cmp.Or(j.judgeHooks(treatment), j.judgeLastWorkload(treatment))
+}
+
+func (j Journal) judgeHooks(treatment Treatment) error {
+	// began is how far the teardown has got, and done how many of its hooks have succeeded.
+	lives, installing, began, done, teardowns := false, false, 0, 0, 0
+	for i, e := range j {
+		fail := func(what string) error {
+			return fmt.Errorf("entry %d of %s, %s %s: %s", i, e.Pod, e.Hook, e.Event, what)
+		}
+		switch step := slices.Index(Teardown, e.Hook); {
+		case e.Hook == Workload || e.Reason == "restart":
+		case step >= 0 && e.Event == Succeeded:
+			done = max(done, step+1)
+		case e.Event != Began:
+		case step >= 0 && e.Text != "503":
+			return fail("the probe had not failed")
+		case step > done:
+			return fail("the hook before it had not succeeded")
+		case step == 0 && (began == 0 || done == len(Teardown)):
+			// A unit can be dying before its first hook.
+			lives, began, done = true, 1, 0
+			if teardowns++; teardowns > treatment.Dismissals {
+				return fail("nobody had asked for this teardown")
+			}
+		case step >= 0 && step+1 < began:
+			return fail("a later hook had begun")
+		case step >= 0:
+			began = step + 1
+		case began > 0 && (done < len(Teardown) || e.Hook != Setup[0]):
+			return fail("a dying unit ran a start-up hook")
+		case e.Hook == Setup[0] && installing && began == 0:
+			return fail("a new unit began, and the last was never torn down")
+		default:
+			lives, installing, began, done = true, e.Hook != Setup[0], 0, 0
+		}
+	}
+	alive := lives && done < len(Teardown)
+	return Expect(alive == treatment.Wanted && (!alive || began == 0), "its last unit has begun %d and finished %d teardown hooks; it should serve: %t", began, done, treatment.Wanted)
+}
+
+// judgeLastWorkload fails if an unwanted ordinal has run its workload since its last teardown.
+func (j Journal) judgeLastWorkload(treatment Treatment) error {
+	var stray, leaver types.UID
+	for _, e := range j {
+		if e.Hook == Teardown[len(Teardown)-1] && e.Event == Succeeded {
+			stray, leaver = "", e.PodUID
+		} else if e.Hook == Workload && e.PodUID != leaver {
+			stray = e.PodUID
+		}
+	}
+	// A pod that is deleted just after its last hook leaves the next to record the end.
+	return Expect(treatment.Wanted || stray == "" || slices.Contains(treatment.Deleted, leaver), "pod %s ran the workload, and no teardown followed", stray)
+}
