@@ -22,6 +22,11 @@ const (
 	serviceSubnet = "10.96.0.0/24"
 	apiServiceIP  = "10.96.0.1"
 	bridge        = "cni0"
+
+	// A bridge that is given no address borrows the lowest of its ports'. When
+	// that port's pod goes, the others keep sending to it, and the answers to
+	// their probes, which were held open, are lost.
+	bridgeMAC = "02:00:0a:f4:00:01"
 )
 
 // spareVolumes is how many volumes the default storage class has, for want of a

@@ -78,7 +78,7 @@ func makeNetwork() error {
 	ip := exec.Command("ip", "-batch", "-")
 	ip.Stdin = strings.NewReader(strings.Join([]string{
 		"link set lo up",
-		"link add " + bridge + " up type bridge",
+		"link add " + bridge + " address " + bridgeMAC + " up type bridge",
 		"address add " + nodeIP + "/24 dev " + bridge,
 		"route add " + serviceSubnet + " dev " + bridge,
 	}, "\n"))
