@@ -110,7 +110,12 @@ func (c cluster) apiClients() [][]string {
 			"--use-service-account-credentials", "--kube-api-qps=200", "--kube-api-burst=400",
 			"--flex-volume-plugin-dir=" + c.path("volume-plugins"),
 		},
-		{"kube-scheduler", kubeconfig, "--leader-elect=false", "--secure-port=0"},
+		{
+			// A pod can stay unschedulable after its claim is bound, until the
+			// scheduler retries all such pods: by default, after five minutes.
+			"kube-scheduler", kubeconfig, "--leader-elect=false", "--secure-port=0",
+			"--pod-max-in-unschedulable-pods-duration=10s",
+		},
 		{
 			"kubelet", kubeconfig, "--config=kubelet.yaml", "--node-ip=" + nodeIP,
 			"--root-dir=" + c.path("kubelet"), "--cert-dir=" + c.path("kubelet-certs"),

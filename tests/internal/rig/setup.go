@@ -231,7 +231,8 @@ func (a *App) report() {
 	journal, _ := os.ReadFile(a.Path("journal"))
 	a.t.Logf("journal:\n%s", journal)
 	for _, args := range [][]string{
-		{"get", "statefulsets,pods,pvc,winddown", "--output=wide"},
+		// By name: kubectl looks a category up in a cache that may be older than the CRDs.
+		{"get", "statefulsets,pods,pvc,applications.winddown.dev,units.winddown.dev,departures.winddown.dev", "--output=wide"},
 		{"logs", "--selector=" + state.ApplicationLabel, "--all-containers", "--prefix", "--tail=30", "--ignore-errors"},
 		{"events", "--types=Warning"},
 	} {
