@@ -55,7 +55,7 @@ func TestShippedRolesGiveNoControlOfAStatefulSet(t *testing.T) {
 	}
 	rig.Must(t, rig.Contains(db.Try("scale-application", "db", "1", viewer).String(), "exit code 1", "forbidden"))
 
-	db.Kubectl("", "create", "role", "lister", "--verb=get,list", "--resource=pods,pods/log,applications.winddown.dev,units.winddown.dev,departures.winddown.dev")
+	db.Kubectl("", "create", "role", "lister", "--verb=get,list", "--resource=pods,pods/log,"+rig.Resources)
 	db.Kubectl("", "create", "rolebinding", "lister", "--role=lister", "--user=lister")
 	for command, refused := range map[string]string{"debug-log db": `"pods"`, "status --watch": `"applications"`} {
 		db.Background(append(words(command), "--as=lister")...).AwaitOutput("error: ", "cannot watch resource "+refused)

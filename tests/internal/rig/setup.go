@@ -25,6 +25,10 @@ const volumes = 6
 // TestLabel marks the tests' namespaces.
 const TestLabel = "winddown-test"
 
+// Resources names winddown's resource types to kubectl. Their category will not
+// do, since kubectl looks that up in a cache that may be older than the CRDs.
+const Resources = "applications.winddown.dev,units.winddown.dev,departures.winddown.dev"
+
 // Start runs an application of new units, and returns when all are ready.
 func (c *Cluster) Start(t *testing.T, options ...Option) *App {
 	t.Helper()
@@ -231,8 +235,7 @@ func (a *App) report() {
 	journal, _ := os.ReadFile(a.Path("journal"))
 	a.t.Logf("journal:\n%s", journal)
 	for _, args := range [][]string{
-		// By name: kubectl looks a category up in a cache that may be older than the CRDs.
-		{"get", "statefulsets,pods,pvc,applications.winddown.dev,units.winddown.dev,departures.winddown.dev", "--output=wide"},
+		{"get", "statefulsets,pods,pvc," + Resources, "--output=wide"},
 		{"logs", "--selector=" + state.ApplicationLabel, "--all-containers", "--prefix", "--tail=30", "--ignore-errors"},
 		{"events", "--types=Warning"},
 	} {
