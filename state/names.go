@@ -47,7 +47,7 @@ type Ordinal int32
 // PodName returns the name of the application's pod at this ordinal, which is
 // also the name of its Unit.
 func (o Ordinal) PodName(application string) string {
-	return fmt.Sprintf("%s-%d", application, o)
+	return application + "-" + strconv.Itoa(int(o))
 }
 
 // UnitName returns the unit's name as the CLI and hooks show it: "db/2".

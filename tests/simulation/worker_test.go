@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -232,7 +233,7 @@ func (w plannedWrite) send(api *cluster) error {
 	case plan.AnnotatePod:
 		return api.annotatePod(a)
 	case plan.PatchTemplate:
-		template, err := podtemplate.Inject(a.Set, a.Sidecar)
+		template, err := injectSidecar(a.Set, a.Sidecar)
 		if err != nil {
 			return err
 		}
@@ -265,4 +266,25 @@ func (w plannedWrite) send(api *cluster) error {
 	default:
 		panic("the simulation does not implement this action: " + w.String())
 	}
+}
+
+// injection identifies the arguments of one call to [podtemplate.Inject].
+type injection struct{ application, revision, digest string }
+
+// injectedTemplates holds the result of each injection. All histories together have only a few, and each takes long.
+var injectedTemplates sync.Map
+
+func injectSidecar(set *appsv1.StatefulSet, sidecar *podtemplate.Sidecar) (*corev1.PodTemplateSpec, error) {
+	key := injection{application: set.Name, revision: templateRevision(set)}
+	if sidecar != nil {
+		key.digest = sidecar.Digest()
+	}
+	if template, isKnown := injectedTemplates.Load(key); isKnown {
+		return template.(*corev1.PodTemplateSpec), nil
+	}
+	template, err := podtemplate.Inject(set, sidecar)
+	if err == nil {
+		injectedTemplates.Store(key, template)
+	}
+	return template, err
 }

@@ -1,6 +1,7 @@
 package resolver
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -87,7 +88,8 @@ func Next(in Input) Step {
 		in.advanceWithoutHooks()
 	}
 	candidates := in.runnableEvents()
-	if !equality.Semantic.DeepEqual(&in.Unit.Status, stored) {
+	// The semantic comparison takes several times as long, and a status that was not edited needs none.
+	if !reflect.DeepEqual(&in.Unit.Status, stored) && !equality.Semantic.DeepEqual(&in.Unit.Status, stored) {
 		return WriteStatus{in.Unit.Status}
 	}
 	return in.runFirstDue(candidates)

@@ -76,7 +76,7 @@ func (s *Snapshot) ranBefore(o state.Ordinal) bool {
 // isAdopting reports whether an adoption is unfinished. Pods may then lack the label that the pod cache
 // selects.
 func (s *Snapshot) isAdopting() bool {
-	return s.Set != nil && (!s.TemplateHasInitContainer() || len(s.unitsWhere(func(u *state.Unit) bool {
+	return s.Set != nil && (!s.TemplateHasInitContainer() || s.countUnits(func(u *state.Unit) bool {
 		return u.Spec.Adopted && !u.Status.Admitted
-	})) > 0)
+	}) > 0)
 }

@@ -69,7 +69,7 @@ func (s *Snapshot) configurationError() error {
 	if s.isTooOldForSetup(s.wantedAgentImage()) {
 		return errors.Errorf(`its agent is too old for a recipe or for spec.hooks.installFirst: run "winddown upgrade-agent %s"`, s.Key.Name)
 	}
-	if s.isTooOldForSetup(s.App.Status.AgentImage) && len(s.unitsWhere(notAlive)) > 0 {
+	if s.isTooOldForSetup(s.App.Status.AgentImage) && s.countUnits(notAlive) > 0 {
 		return errors.New("its agent is upgraded, and gets the new hooks, once the teardowns that have begun have ended")
 	}
 	if _, err := s.effectiveConfig(); err != nil {

@@ -43,7 +43,7 @@ func (s *Snapshot) describeStepAfterBatch() string {
 	if queued := s.unitsWhere(s.mustLeave); len(queued) > 0 {
 		return fmt.Sprintf("then %s will be removed, for a scale of %d", listNames(unitNames(queued)), s.scale())
 	}
-	if len(s.unitsWhere(s.isSurvivor)) < int(s.scale()) {
+	if s.countUnits(s.isSurvivor) < int(s.scale()) {
 		return fmt.Sprintf("then new units will start, for a scale of %d", s.scale())
 	}
 	return ""

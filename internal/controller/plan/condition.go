@@ -96,7 +96,7 @@ func (s *Snapshot) baseCondition() condition {
 		return stalled(state.MisconfiguredReason, `"winddown release" stopped half way: run it again`)
 	case s.isRestoring():
 		return reconciling(state.RestoringReason, "resuming %s, restored from a backup", listNames(unitNames(s.restoredUnits())))
-	case s.IsReleasing() && (s.Set == nil || len(s.unitsWhere(notAlive)) == 0):
+	case s.IsReleasing() && (s.Set == nil || s.countUnits(notAlive) == 0):
 		return reconcilingFor(state.ReleasingReason, s.releaseWait())
 	case s.IsReleasing():
 		return s.batchCondition().withAdvice(s.newerHooksAdvice()).withAdvice(s.forceAdvice())
@@ -143,7 +143,7 @@ func (s *Snapshot) scalingCondition() condition {
 		}
 		return stalled(state.BadHooksReason, "%s %s", unit.UnitName(), unit.Activity()).withAdvice(s.newerHooksAdvice())
 	}
-	if len(s.unitsWhere(notAlive)) > 0 {
+	if s.countUnits(notAlive) > 0 {
 		return s.batchCondition().withAdvice(s.newerHooksAdvice()).withAdvice(s.describeStepAfterBatch()).withAdvice(s.pausedRolloutAdvice())
 	}
 	if s.isSuspended() {

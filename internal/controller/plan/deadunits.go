@@ -76,7 +76,7 @@ func (s *Snapshot) removableFilter() func(*state.Unit) bool {
 // batch is dead, because the other units' hooks may still connect to it. That does not apply to a unit that
 // was forced, or never ran.
 func (s *Snapshot) unneededFilter() func(*state.Unit) bool {
-	batchIsDead := len(s.unitsWhere(isDying)) == 0 && (s.Set != nil || s.IsDeleted())
+	batchIsDead := s.countUnits(isDying) == 0 && (s.Set != nil || s.IsDeleted())
 	// An OrderedReady StatefulSet has batches of one. If another unit is dying too, it may get no pod until this one is deleted.
 	isOrdered := s.Set != nil && s.isOrdered()
 	// If the StatefulSet, its pods and the Application have all been deleted, no hook will ever finish.

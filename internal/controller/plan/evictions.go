@@ -96,7 +96,7 @@ func withdrawReplacements(s *Snapshot) []Action {
 		if !isAlive(u) || u.Spec.Destroy == nil || !u.Spec.Destroy.ForEviction {
 			return false
 		}
-		isOnlyOneLeaving := s.isWanted(u.Spec.Ordinal) && len(s.unitsWhere(s.isSurvivor)) == len(s.Units)-1
+		isOnlyOneLeaving := s.isWanted(u.Spec.Ordinal) && s.countUnits(s.isSurvivor) == len(s.Units)-1
 		return !s.isReplacedOnEviction(u) || !isOnlyOneLeaving || s.cannotReplaceReason(u) != ""
 	}), func(u *state.Unit) Action {
 		return editUnit(u, "withdraw its replacement", func(u *state.Unit) { u.Spec.Destroy = nil })

@@ -44,7 +44,7 @@ func (known UnitGenerations) hasSameUnits(s *Snapshot) bool {
 
 // IsAheadOf reports whether the snapshot lacks a change that is known to have been made.
 func (known UnitGenerations) IsAheadOf(s *Snapshot) bool {
-	return len(s.unitsWhere(func(u *state.Unit) bool { return u.Generation < known[u.UID] })) > 0
+	return s.countUnits(func(u *state.Unit) bool { return u.Generation < known[u.UID] }) > 0
 }
 
 // After returns the generations that are known after an attempt at the action. It returns nil if the caches

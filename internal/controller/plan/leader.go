@@ -67,7 +67,7 @@ func (s *Snapshot) nextLeaderStep() Action {
 
 // hasSurvivor reports whether any unit stays, and has not been released.
 func (s *Snapshot) hasSurvivor() bool {
-	return len(s.unitsWhere(func(u *state.Unit) bool { return s.isSurvivor(u) && !u.Spec.Released })) > 0
+	return s.countUnits(func(u *state.Unit) bool { return s.isSurvivor(u) && !u.Spec.Released }) > 0
 }
 
 // chooseNextLeader returns the best candidate other than the current leader, or nil. It prefers a survivor,

@@ -27,14 +27,14 @@ func (s *Snapshot) unitsAboveMinScale() int {
 	if s.minScale() == 0 {
 		return math.MaxInt
 	}
-	return len(s.unitsWhere(func(u *state.Unit) bool { return isAlive(u) && u.Started() })) - int(s.minScale())
+	return s.countUnits(func(u *state.Unit) bool { return isAlive(u) && u.Started() }) - int(s.minScale())
 }
 
 // minScaleCondition returns a Stalled condition if the request cannot be met without going below
 // spec.teardown.minScale.
 func (s *Snapshot) minScaleCondition() (c condition, isBelow bool) {
 	leaving := s.unitsWhere(s.mustLeave)
-	switch alive := len(s.unitsWhere(isAlive)); {
+	switch alive := s.countUnits(isAlive); {
 	case len(leaving) > 0 && alive <= int(s.minScale()):
 		return stalled(state.BelowMinScaleReason,
 			"tearing down %s would leave fewer than the %d units of spec.teardown.minScale: add a unit first, lower minScale, or force the removal",

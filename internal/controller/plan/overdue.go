@@ -49,7 +49,7 @@ func (s *Snapshot) timedWaits() (waits []wait) {
 		waits = append(waits, w)
 	}
 	waits = append(waits, s.peerWaits()...)
-	if s.IsReleasing() && len(s.unitsWhere(notAlive)) == 0 {
+	if s.IsReleasing() && s.countUnits(notAlive) == 0 {
 		waits = append(waits, s.releaseWait())
 	} else if w, upgrading := s.upgradeWait(); upgrading && !s.hasLeavingUnits() {
 		waits = append(waits, w)

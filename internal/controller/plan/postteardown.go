@@ -51,7 +51,7 @@ func (s *Snapshot) needsPostTeardown(u *state.Unit) bool {
 		return false
 	}
 	nothingStays := s.App == nil || s.isBeingRemoved() || s.Set == nil && s.IsDeleted()
-	return !nothingStays && len(s.unitsWhere(func(other *state.Unit) bool { return s.mayHavePostTeardown(other, u) })) > 0
+	return !nothingStays && s.countUnits(func(other *state.Unit) bool { return s.mayHavePostTeardown(other, u) }) > 0
 }
 
 // mayHavePostTeardown reports whether the alive unit has a post-teardown hook, or is expected to load one.
@@ -174,10 +174,10 @@ func (s *Snapshot) shouldMovePostTeardown(u, dead *state.Unit) bool {
 
 // isPostTeardownRunning reports whether an agent that responds has not yet ended an attempt at post-teardown.
 func (s *Snapshot) isPostTeardownRunning() bool {
-	return len(s.unitsWhere(func(u *state.Unit) bool {
+	return s.countUnits(func(u *state.Unit) bool {
 		progress := u.Status.PostTeardown
 		return progress != nil && progress.Hook != nil && progress.Hook.Error == "" && u.Busy() && s.isResponding(u)
-	})) > 0
+	}) > 0
 }
 
 // awaitsPostTeardown reports whether the dead unit must stay, because its post-teardown is due, or may still run.

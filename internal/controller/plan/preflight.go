@@ -105,11 +105,11 @@ func (s *Snapshot) IsRollingOut() bool {
 // HasStuckMember reports whether a unit that has run before has a pod that has been in the init container for
 // longer than stuckPodDelay.
 func (s *Snapshot) HasStuckMember() bool {
-	return len(s.unitsWhere(func(u *state.Unit) bool {
+	return s.countUnits(func(u *state.Unit) bool {
 		pod := s.Pods[u.Spec.Ordinal]
 		waits := pod != nil && podstatus.BeforeAdmission(pod) && s.Now.Sub(pod.CreationTimestamp.Time) > stuckPodDelay
 		return waits && u.Started() && !u.Finished()
-	})) > 0
+	}) > 0
 }
 
 // UnitWithMissingPod returns the unit whose pod the StatefulSet should create next, or nil.

@@ -99,7 +99,7 @@ func (s *Snapshot) nextToRefresh() *state.Unit {
 
 // describeRefresh returns the status message for a refresh that waits for the unit.
 func (s *Snapshot) describeRefresh(u *state.Unit) string {
-	total := len(s.unitsWhere(isAlive))
+	total := s.countUnits(isAlive)
 	behind := s.unitsWhere(func(u *state.Unit) bool { return isAlive(u) && (u.Spec.Hooks != s.Hooks.Source || isRefreshing(u)) })
 	message := fmt.Sprintf("new hooks have reached %d of %d units, and wait for %s", total-len(behind), total, u.UnitName())
 	if w := s.waitOf(u); w.exists() {

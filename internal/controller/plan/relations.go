@@ -71,7 +71,7 @@ func (s *Snapshot) acceptedRelations() (accepted []state.UnitRelation) {
 }
 
 func (s *Snapshot) anyUnitHas(matches func(state.UnitRelation) bool) bool {
-	return len(s.unitsWhere(func(u *state.Unit) bool { return slices.ContainsFunc(u.Spec.Relations, matches) })) > 0
+	return s.countUnits(func(u *state.Unit) bool { return slices.ContainsFunc(u.Spec.Relations, matches) }) > 0
 }
 
 // isIDInOtherUse reports whether a unit has yet to leave a relation that has this one's ID, and is with another application.

@@ -18,7 +18,7 @@ import (
 // so that the init container lets its pods run. Then it removes the sidecar from the template. Last, it
 // deletes the pods that the rollout would never replace.
 func releaseStatefulSet(s *Snapshot) []Action {
-	if _, awaitsPostRestart := s.releaseNotBefore(); awaitsPostRestart || len(s.unitsWhere(notAlive)) > 0 {
+	if _, awaitsPostRestart := s.releaseNotBefore(); awaitsPostRestart || s.countUnits(notAlive) > 0 {
 		return nil
 	}
 	if units := s.unitsWhere(func(u *state.Unit) bool { return !u.Spec.Released }); len(units) > 0 {
@@ -95,7 +95,7 @@ func IsEmptyDeployment(set *appsv1.StatefulSet) bool {
 // supportTeardowns keeps the hook revision and the agents' permissions up to date during a release. The
 // release waits for dying units, which may need fixed hooks, and must be able to reach the API server.
 func supportTeardowns(s *Snapshot) []Action {
-	if s.App == nil || len(s.unitsWhere(isDying))+len(s.unitsWhere(s.needsPostTeardown)) == 0 {
+	if s.App == nil || s.countUnits(isDying)+s.countUnits(s.needsPostTeardown) == 0 {
 		return nil
 	}
 	if actions := createHookRevision(s); len(actions) > 0 {
@@ -164,14 +164,14 @@ func (s *Snapshot) areOwnObjectsNeeded() bool {
 	}
 	if s.Set == nil {
 		// Forced and dead units are first removed in the usual way, which also deals with their volume claims.
-		return len(s.unitsWhere(func(u *state.Unit) bool { return (isDead(u) || u.Forced() && isDying(u)) && !heldByOtherFinalizer(u) })) > 0
+		return s.countUnits(func(u *state.Unit) bool { return (isDead(u) || u.Forced() && isDying(u)) && !heldByOtherFinalizer(u) }) > 0
 	}
-	if podtemplate.HasSidecar(&s.Set.Spec.Template) || s.isGated() || !s.isSpecObserved() || len(s.unitsWhere(notAlive)) > 0 {
+	if podtemplate.HasSidecar(&s.Set.Spec.Template) || s.isGated() || !s.isSpecObserved() || s.countUnits(notAlive) > 0 {
 		return true
 	}
 	// During a rollout, a missing pod may be re-created from the old template, which has the agent.
 	rolling := s.Set.Status.CurrentRevision != s.Set.Status.UpdateRevision
-	return rolling && len(s.unitsWhere(func(u *state.Unit) bool {
+	return rolling && s.countUnits(func(u *state.Unit) bool {
 		return u.Started() && s.isWithinReplicas(u.Spec.Ordinal) && s.Pods[u.Spec.Ordinal] == nil
-	})) > 0
+	}) > 0
 }

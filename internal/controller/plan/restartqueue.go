@@ -110,7 +110,7 @@ func (s *Snapshot) areRestartsDeferred() bool {
 		isBusy := u.Spec.Check != nil && !u.PassedCheck() || isRefreshing(u)
 		return isBusy && exists && member.CanRunHooks() && isAgentResponding(u, member.Pod) && !isBroken(u) && !hasFailed(u.CurrentHook())
 	}
-	return len(s.currentBatch()) > 0 || len(s.unitsWhere(isProgressing)) > 0
+	return len(s.currentBatch()) > 0 || s.countUnits(isProgressing) > 0
 }
 
 // isAgentResponding reports whether the unit's agent can run a hook now, even if the workload is unready. A pod on a

@@ -189,10 +189,10 @@ func (s *Snapshot) hasOtherLeader(u *state.Unit) bool {
 			return true
 		}
 	}
-	return len(s.unitsWhere(func(other *state.Unit) bool {
+	return s.countUnits(func(other *state.Unit) bool {
 		precedes := !other.AwaitsRestore() || other.Spec.Ordinal < u.Spec.Ordinal
 		return other != u && other.Leads() && precedes
-	})) > 0
+	}) > 0
 }
 
 // DescribeRestore returns a message about a restored unit, including what the restore could not bring back.

@@ -104,7 +104,7 @@ func (s *Snapshot) rolloutWait(o state.Ordinal, w wait) wait {
 		case s.isOutdated(pod):
 			// Kubernetes does not replace such a pod, though the new template may fix it.
 			return needsPerson("unready-outdated", 5*time.Minute, ", and the rollout waits for %s, which is unready and was created from an old template: if that lasts, delete it", pod.Name)
-		case s.Units[other] == nil && !s.isWanted(other) && len(s.unitsWhere(func(u *state.Unit) bool { return u.Spec.Ordinal > other })) > 0:
+		case s.Units[other] == nil && !s.isWanted(other) && s.countUnits(func(u *state.Unit) bool { return u.Spec.Ordinal > other }) > 0:
 			// The pod will never be ready, and the replicas cannot be lowered past the units above it.
 			return needsPerson("no-unit", time.Minute, ", and the rollout cannot pass %s, which has no unit: raise the scale to include it", pod.Name)
 		case s.Units[other] != nil && isDying(s.Units[other]) && s.Units[o] != nil && isDying(s.Units[o]):

@@ -11,11 +11,11 @@ import (
 // wait for the current batch, because a stuck teardown may need the extra capacity. It does wait if no unit
 // survives the batch, because the new units would join a cluster that is shutting down.
 func scaleUp(s *Snapshot) []Action {
-	if len(s.currentBatch()) > 0 && len(s.unitsWhere(s.isSurvivor)) == 0 && len(s.unitsWhere(s.awaitsLowerPodsForBatch)) == 0 {
+	if len(s.currentBatch()) > 0 && s.countUnits(s.isSurvivor) == 0 && s.countUnits(s.awaitsLowerPodsForBatch) == 0 {
 		return nil
 	}
 	var actions []Action
-	hasMembers := len(s.unitsWhere(func(u *state.Unit) bool { return isAlive(u) && !isInSetup(u) })) > 0
+	hasMembers := s.countUnits(func(u *state.Unit) bool { return isAlive(u) && !isInSetup(u) }) > 0
 	for _, o := range s.ordinals(s.scale()) {
 		if s.Units[o] == nil {
 			unit := s.newUnit(o)
@@ -42,7 +42,7 @@ func publishRoster(s *Snapshot) []Action {
 	isNew := func(u *state.Unit) bool {
 		return s.isSurvivor(u) && (!u.Status.Admitted || u.Status.Stage == state.StageSetup)
 	}
-	if len(s.unitsWhere(isNew)) == 0 {
+	if s.countUnits(isNew) == 0 {
 		return nil
 	}
 	roster := s.roster()

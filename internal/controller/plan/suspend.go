@@ -19,7 +19,7 @@ func (s *Snapshot) isSuspended() bool { return s.App != nil && s.App.SuspendsAt(
 // mayStopPods reports whether a suspension has marked every unit stopped. A release leaves such pods stopped.
 func (s *Snapshot) mayStopPods() bool {
 	isRunning := func(u *state.Unit) bool { return !u.Spec.Stopped }
-	return (s.isSuspended() || s.App == nil) && len(s.unitsWhere(isRunning)) == 0
+	return (s.isSuspended() || s.App == nil) && s.countUnits(isRunning) == 0
 }
 
 // needsPod returns a test for the units that must have a pod: those that have run, and have not been torn down,
@@ -37,7 +37,7 @@ func (s *Snapshot) stoppedUnits() []*state.Unit {
 // suspendUnits marks the units stopped, and then stops their pods. It waits for the teardowns that have
 // begun, because their hooks need the other units.
 func suspendUnits(s *Snapshot) []Action {
-	if !s.isSuspended() || len(s.unitsWhere(notAlive)) > 0 {
+	if !s.isSuspended() || s.countUnits(notAlive) > 0 {
 		return nil
 	}
 	if s.joinerThatBlocksReturn() != nil {

@@ -19,6 +19,15 @@ func (s *Snapshot) unitsWhere(match func(*state.Unit) bool) []*state.Unit {
 	return units
 }
 
+func (s *Snapshot) countUnits(match func(*state.Unit) bool) (count int) {
+	for _, unit := range s.Units {
+		if match(unit) {
+			count++
+		}
+	}
+	return count
+}
+
 func anyUnit(*state.Unit) bool { return true }
 
 func isAlive(u *state.Unit) bool { return u.Spec.Life == state.Alive }
@@ -57,7 +66,7 @@ func (s *Snapshot) roster() state.Roster {
 		return u.Spec.Ordinal < lowestLeaving.Spec.Ordinal
 	}
 	return state.Roster{
-		PlannedUnits: max(s.scale(), int32(len(s.unitsWhere(s.isSurvivor)))),
+		PlannedUnits: max(s.scale(), int32(s.countUnits(s.isSurvivor))),
 		Survivors:    ordinalsOf(s.unitsWhere(func(u *state.Unit) bool { return s.isSurvivor(u) && canHavePod(u) })),
 		Departing:    ordinalsOf(s.unitsWhere(func(u *state.Unit) bool { return !s.isSurvivor(u) })),
 	}
@@ -80,4 +89,4 @@ func unitNames(units []*state.Unit) []string {
 }
 
 // hasLeavingUnits reports whether any unit is not a survivor.
-func (s *Snapshot) hasLeavingUnits() bool { return len(s.unitsWhere(s.isSurvivor)) < len(s.Units) }
+func (s *Snapshot) hasLeavingUnits() bool { return s.countUnits(s.isSurvivor) < len(s.Units) }
