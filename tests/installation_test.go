@@ -165,7 +165,8 @@ func TestNothingIsLeftThoughTheControllerIsKilled(t *testing.T) {
 	others := createLookAlikes(db)
 	kills := 0
 	for round := range *rounds {
-		db.PatchStatefulSet(`{"spec":{"replicas":1}}`)
+		// If the StatefulSet's creator wrote the 1, the adoption could not tell it from replicas that a manifest has dropped.
+		db.Kubectl("", "scale", "statefulset/db", "--replicas=1")
 		db.Unit(0).AwaitReadiness(true)
 		first := db.HooksDir()
 		db.Hooks["version"] = fmt.Sprint(round)

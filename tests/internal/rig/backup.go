@@ -68,7 +68,8 @@ func (a *App) RecreateNamespace() {
 	a.history.withLock(func() { a.history.changes, a.history.auditDisabled = nil, !wasAudited })
 }
 
-// Restore creates the objects of these kinds, in this order, with no status.
+// Restore creates the objects of these kinds, in this order, with no status. Like Velero, it skips a Unit that winddown
+// has already created again.
 func (b *Backup) Restore(kinds ...Kind) {
 	b.app.t.Helper()
 	for _, kind := range kinds {
@@ -79,7 +80,9 @@ func (b *Backup) Restore(kinds ...Kind) {
 				// already.
 				unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "pv.kubernetes.io/bind-completed")
 			}
-			b.app.Kubectl(b.encode(object.Object), "create", "--filename=-")
+			result := b.app.TryKubectl(b.encode(object.Object), "create", "--filename=-")
+			isRecreated := kind == Units && strings.Contains(result.Stderr, "(AlreadyExists)")
+			Must(b.app.t, Expect(result.Code == 0 || isRecreated, "cannot restore %s %s: %v", kind, object.GetName(), result))
 		}
 	}
 }
