@@ -217,6 +217,7 @@ func (sim *simulator) followStatusAdvice() {
 // replicas if it can. Otherwise it raises the scale to include the lowest ordinal with no unit.
 // Such a gap is left when a unit is removed by name and gets no successor. In the middle of an
 // OrderedReady StatefulSet it blocks the pods above it, which is the documented limit of guarantee 9.
+// Its unready pod also uses up a disruption budget.
 func (sim *simulator) resolveWaitingPods() {
 	occupied := sim.units[sim.firstOrdinal():sim.app.Status.Occupied.End]
 	neededReplicas := max(sim.app.Status.Roster.PlannedUnits, int32(len(occupied)))
@@ -225,7 +226,7 @@ func (sim *simulator) resolveWaitingPods() {
 	case neededReplicas < *sim.set.Spec.Replicas:
 		sim.trace("an operator lowers the replicas again")
 		sim.editStatefulSet(func(spec *appsv1.StatefulSetSpec) { spec.Replicas = &neededReplicas })
-	case gap >= 0 && sim.set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement:
+	case gap >= 0 && (sim.isOrdered() || sim.budget != noBudget && len(nonNil(sim.drains)) > 0):
 		sim.trace(sim.changeScale(gap + 1))
 	}
 }

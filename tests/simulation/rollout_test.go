@@ -97,12 +97,12 @@ func (sim *simulator) replaceStuckPods() {
 	}
 }
 
-// isKeptBeyondReplicas reports whether minScale keeps the unit, or it cannot leave until it is ready again after a
-// suspension. Beyond the replicas, its pod always comes back from the old template.
+// isKeptBeyondReplicas reports whether minScale or a suspension keeps the unit, or it cannot leave until it is ready again
+// after a suspension. Beyond the replicas, its pod always comes back from the old template.
 func (sim *simulator) isKeptBeyondReplicas(o int, runs bool) bool {
 	unit := sim.units[o]
 	minScale := int(sim.app.Spec.Teardown.MinScale)
-	isKept := o < sim.firstOrdinal()+minScale || len(nonNil(sim.units)) <= minScale
+	isKept := sim.isSuspended() || o < sim.firstOrdinal()+minScale || len(nonNil(sim.units)) <= minScale
 	return unit != nil && unit.Spec.Life == state.Alive && (isKept || runs && unit.Spec.Stopped)
 }
 

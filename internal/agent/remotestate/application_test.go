@@ -82,3 +82,13 @@ func TestUnitThatRunsNoRelationHooksIsNotWaitedFor(t *testing.T) {
 		}
 	}
 }
+
+func TestMemberWithNoDataHasAVersion(t *testing.T) {
+	web := &application{name: "web", own: "db", self: self}
+	web.takeUnits(webUnit(1, func(u *state.Unit) {
+		u.Status.Address, u.Status.Relations["db:100"] = "", state.Relation{Application: "db", Created: true}
+	}))
+	if version := describe(web, "sql:100").Peers["sql:100"][state.Peer{UID: "web-0"}]; version == "" {
+		t.Error("it has none, so no relation-changed would follow its relation-joined")
+	}
+}

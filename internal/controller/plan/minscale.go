@@ -34,8 +34,12 @@ func (s *Snapshot) unitsAboveMinScale() int {
 // spec.teardown.minScale.
 func (s *Snapshot) minScaleCondition() (c condition, isBelow bool) {
 	leaving := s.unitsWhere(s.mustLeave)
+	// Under Hold, a new unit beyond the replicas gets no pod.
+	canStart := func(u *state.Unit) bool {
+		return isAlive(u) && (u.Started() || s.Pods[u.Spec.Ordinal] != nil || !s.isHolding() || !s.isBeyondReplicas(u.Spec.Ordinal))
+	}
 	switch alive := s.countUnits(isAlive); {
-	case len(leaving) > 0 && alive <= int(s.minScale()):
+	case len(leaving) > 0 && s.countUnits(canStart) <= int(s.minScale()):
 		return stalled(state.BelowMinScaleReason,
 			"tearing down %s would leave fewer than the %d units of spec.teardown.minScale: add a unit first, lower minScale, or force the removal",
 			leaving[0].UnitName(), s.minScale()), true

@@ -91,7 +91,7 @@ func (s *Snapshot) podProblemWait(pod *corev1.Pod) wait {
 	w := newWait(state.WaitPodCannotRun, "pod %s cannot run (%s)", pod.Name, problem).withDetails(problem.Reason, problem.Container)
 	timeout := 2 * time.Minute
 	if s.Set != nil && s.isOutdated(pod) {
-		w.text += ", and was created from an old template: delete it"
+		w.text += ", and was created from an old template: " + s.outdatedPodAdvice(pod)
 		w = w.withDetails("outdated")
 	}
 	for _, condition := range pod.Status.Conditions {
@@ -118,6 +118,20 @@ func (s *Snapshot) podProblemWait(pod *corev1.Pod) wait {
 		w = w.withDetails(s.agentPort())
 	}
 	return w.stallsAfter(timeout, state.PodStuckReason, `see "kubectl describe pod %s"`, pod.Name)
+}
+
+// outdatedPodAdvice says how to replace a pod with one from the latest template. Beyond the replicas, deleting it would
+// bring it back from the template that it has.
+func (s *Snapshot) outdatedPodAdvice(pod *corev1.Pod) string {
+	_, o, _ := state.SplitPodName(pod.Name)
+	switch unit := s.Units[o]; {
+	case unit == nil || !s.isHolding() || !s.isBeyondReplicas(o):
+		return "delete it"
+	case isDying(unit):
+		return "set spec.hooks.refreshDying to OnFailure, so that it restarts from the latest one"
+	default:
+		return fmt.Sprintf("raise the scale to %d, and then delete it", s.replicasToReach(o))
+	}
 }
 
 func (s *Snapshot) agentPort() int32 {

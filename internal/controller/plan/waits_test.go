@@ -159,3 +159,17 @@ func TestResourcesThatAdmissionChangedAreNotFittedAgain(t *testing.T) {
 		t.Error("a new controller would restart every pod")
 	}
 }
+
+func TestAdviceOnABrokenPodBeyondTheReplicasBringsTheNewTemplate(t *testing.T) {
+	f := newHeldFixture(t, 3)
+	f.editReplicas(2)
+	f.requirePlan("db/2 dying")
+	f.editReplicas(1)
+	f.Set.Status.UpdateRevision = "new"
+	for o, want := range []string{"old template: delete it", "raise the scale to 2, and then delete it", "refreshDying to OnFailure"} {
+		f.crashLoop(state.Ordinal(o), "db")
+		if got := f.describeWait(f.Units[state.Ordinal(o)]); !strings.Contains(got, want) {
+			t.Errorf("the wait of db/%d is %q, want %q", o, got, want)
+		}
+	}
+}
