@@ -79,5 +79,6 @@ func (c *chaos) restoreInMidTeardown(app *chaosApp) {
 	c.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 	c.t.Logf("%s: restoring %v", app.Namespace, kinds)
 	backup.Restore(slices.Concat(supportingKinds, kinds)...)
+	backup.RestoreFieldOwners(rig.ConfigMaps, rig.StatefulSets, rig.Applications)
 	c.counts["restore"]++
 }

@@ -23,7 +23,7 @@ func (s *Snapshot) batchCondition() condition {
 				unit.UnitName(), unit.Activity())
 		}
 	}
-	if len(dying) > 0 {
+	if len(dying) > 0 && !s.awaitsDeadUnitBelow(s.unitToReport(dying)) {
 		return reconcilingFor(state.TearingDownReason, s.waitForUnits(s.unitToReport(dying), len(dying)))
 	}
 	dead := s.unitsWhere(isDead)
@@ -36,6 +36,12 @@ func (s *Snapshot) batchCondition() condition {
 	}
 	asked := slices.IndexFunc(dead, func(u *state.Unit) bool { return s.unitAskedFor(u) != nil })
 	return reconcilingFor(state.RemovingReason, s.waitForUnits(dead[max(asked, 0)], len(dead)))
+}
+
+// awaitsDeadUnitBelow reports whether an OrderedReady StatefulSet creates no pod for the unit until a dead one has been removed.
+func (s *Snapshot) awaitsDeadUnitBelow(u *state.Unit) bool {
+	lower, blocked := s.unreadyBelow(u.Spec.Ordinal)
+	return blocked && s.Pods[u.Spec.Ordinal] == nil && s.Units[lower] != nil && isDead(s.Units[lower])
 }
 
 // describeStepAfterBatch returns what will follow the current batch, or "" if the scale will then be reached.

@@ -144,3 +144,17 @@ func TestRestoreWithoutStatusKeepsPostTeardown(t *testing.T) {
 		t.Error("it is not needed, although the survivors had the hook")
 	}
 }
+
+func TestDeadUnitIsReportedWhenItKeepsADyingOneFromGettingAPod(t *testing.T) {
+	f := newManagedFixture(t, 3)
+	f.makeOrdered()
+	f.Units[1].Status.HasPostTeardown, f.Units[1].Status.RestartAwarePod = true, f.Units[1].Status.Pod
+	for _, o := range []state.Ordinal{0, 2} {
+		f.Units[o].Spec.Life, f.Units[o].Spec.Teardown = state.Dying, &state.Teardown{}
+	}
+	f.Units[0].Spec.Life = state.Dead
+	clear(f.Pods)
+	if got := f.condition().message; !strings.Contains(got, `"winddown resolved db/0 --no-retry"`) {
+		t.Errorf("the status does not give the way out: %s", got)
+	}
+}

@@ -60,6 +60,10 @@ func resumeRestoredUnits(s *Snapshot) []Action {
 			return []Action{s.editStatus("restore the leader's shared data", func(status *state.ApplicationStatus) { status.Shared = shared })}
 		}
 	}
+	// Dying units go first. Until one has its status back, its peers would take it to have left their relation.
+	if slices.ContainsFunc(restored, isDying) {
+		restored = slices.DeleteFunc(restored, isAlive)
+	}
 	// Resuming a unit looks at every other unit, so plan no more than one reconcile pass will write.
 	return actionsFor(restored[:min(len(restored), MaxActionsPerPass)], s.resumeUnit)
 }

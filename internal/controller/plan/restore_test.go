@@ -286,3 +286,12 @@ func TestDeadUnitOfAnOrderedSetWaitsForNoOther(t *testing.T) {
 	f.requirePlan("db/0 dead")
 	f.requirePlan("delete pod db-0")
 }
+
+func TestDyingUnitIsResumedBeforeItsPeers(t *testing.T) {
+	f := newManagedFixture(t, 3)
+	f.scaleDownToDying(2)
+	f.restore()
+	f.Now = f.nextDeadline()
+	f.requirePlan("resume db/2 after its restore")
+	f.requirePlan("resume db/1 after its restore", "resume db/0 after its restore")
+}

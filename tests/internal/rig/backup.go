@@ -31,21 +31,30 @@ const (
 type Backup struct {
 	app     *App
 	Objects []unstructured.Unstructured
+	// fieldOwners holds each object's managedFields.
+	fieldOwners map[objectID][]metav1.ManagedFieldsEntry
+}
+
+type objectID struct {
+	kind Kind
+	name string
 }
 
 // BackUp saves the namespace's objects.
 func (a *App) BackUp() *Backup {
 	a.t.Helper()
 	var all unstructured.UnstructuredList
-	listing := a.Kubectl("", "get", "pvc,configmaps,secrets,roles,rolebindings,statefulsets,"+Category, "--output=json")
+	listing := a.Kubectl("", "get", "pvc,configmaps,secrets,roles,rolebindings,statefulsets,"+Category, "--output=json", "--show-managed-fields")
 	Must(a.t, all.UnmarshalJSON([]byte(listing)))
 	objects := slices.DeleteFunc(all.Items, func(object unstructured.Unstructured) bool { return object.GetName() == "kube-root-ca.crt" })
+	fieldOwners := map[objectID][]metav1.ManagedFieldsEntry{}
 	for _, object := range objects {
-		for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "ownerReferences"} {
+		fieldOwners[objectID{Kind(object.GetKind()), object.GetName()}] = object.GetManagedFields()
+		for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "ownerReferences", "managedFields"} {
 			unstructured.RemoveNestedField(object.Object, "metadata", field)
 		}
 	}
-	return &Backup{a, objects}
+	return &Backup{a, objects, fieldOwners}
 }
 
 // RecreateNamespace simulates the disaster before a restore. It deletes the namespace and creates it again,
@@ -94,6 +103,18 @@ func (b *Backup) RestoreStatus(kind Kind) (results []Result) {
 		results = append(results, b.app.TryKubectl("", "patch", strings.ToLower(string(kind))+"s.winddown.dev", object.GetName(), "--subresource=status", "--type=merge", "--patch", patch))
 	}
 	return results
+}
+
+// RestoreFieldOwners writes the saved managedFields of the objects of these kinds, as Velero does after it has created
+// each. Without them, Helm's next server-side apply conflicts with the tool that made the restore.
+func (b *Backup) RestoreFieldOwners(kinds ...Kind) {
+	b.app.t.Helper()
+	for _, kind := range kinds {
+		for _, object := range b.objectsOfKind(kind) {
+			patch := b.encode(map[string]any{"metadata": map[string]any{"managedFields": b.fieldOwners[objectID{kind, object.GetName()}]}})
+			b.app.Kubectl(b.encode(object.Object), "patch", "--filename=-", "--type=merge", "--patch", patch)
+		}
+	}
 }
 
 // Names returns the names of the saved objects of a kind.
