@@ -80,5 +80,8 @@ func (c *chaos) restoreInMidTeardown(app *chaosApp) {
 	c.t.Logf("%s: restoring %v", app.Namespace, kinds)
 	backup.Restore(slices.Concat(supportingKinds, kinds)...)
 	backup.RestoreFieldOwners(rig.ConfigMaps, rig.StatefulSets, rig.Applications)
+	if app.release != nil {
+		app.AwaitScale(app.scale) // Until then Hold is not in effect, and a Helm upgrade that scales down is refused.
+	}
 	c.counts["restore"]++
 }
