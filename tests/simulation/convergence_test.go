@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -135,7 +136,9 @@ func (sim *simulator) runUntilIdle() {
 		if sim.version != versionBefore {
 			idleRounds = 0
 		}
-		sim.require(9, round < maxRounds, "the writes never stop")
+		if round >= maxRounds {
+			sim.require(9, false, "the writes never stop: %s", cmp.Or(sim.app, &state.Application{}).Message())
+		}
 	}
 }
 

@@ -107,8 +107,10 @@ func (c *cluster) checkPeersHaveDeparted(o int, by taker) {
 	}
 }
 
-// mayHaveNoPod reports whether the peer has been without a pod above the dead unit of an OrderedReady StatefulSet.
+// mayHaveNoPod reports whether the peer has been without a pod in an OrderedReady StatefulSet: above the dead unit, or
+// above an ordinal that a deleted Application can give no unit.
 func (c *cluster) mayHaveNoPod(peer, dead *state.Unit) bool {
 	pod := c.pods[peer.Spec.Ordinal]
-	return c.isOrdered() && peer.Spec.Ordinal > dead.Spec.Ordinal && (pod == nil || !peer.RunsIn(pod.UID))
+	isAboveGap := c.app.DeletionTimestamp != nil && slices.Contains(c.units[c.firstOrdinal():peer.Spec.Ordinal], nil)
+	return c.isOrdered() && (peer.Spec.Ordinal > dead.Spec.Ordinal || isAboveGap) && (pod == nil || !peer.RunsIn(pod.UID))
 }

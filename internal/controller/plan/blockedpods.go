@@ -13,6 +13,12 @@ func (s *Snapshot) gaps() []state.Ordinal {
 	return slices.DeleteFunc(s.podOrdinals(), func(o state.Ordinal) bool { return s.Units[o] != nil || s.podBlockedInInit(o) == nil })
 }
 
+// isAbovePermanentGap reports whether there is a gap below the ordinal that nothing can fill. Only a higher scale
+// could, and a deleted Application cannot be scaled up.
+func (s *Snapshot) isAbovePermanentGap(o state.Ordinal) bool {
+	return s.IsDeleted() && slices.ContainsFunc(s.gaps(), func(gap state.Ordinal) bool { return gap < o })
+}
+
 // surplusBlockedPods returns the names of the pods that are blocked in init because they are within the
 // replicas, but beyond the scale.
 func (s *Snapshot) surplusBlockedPods() []string {
@@ -39,17 +45,15 @@ func (s *Snapshot) blockedPodsAdvice() string {
 }
 
 // forceAdvice suggests force for a leaving unit that can never get a pod with the agent, and otherwise
-// returns "". Under OrderedReady, only a higher scale could fill a gap below that unit, and a deleted
-// Application cannot be scaled up.
+// returns "".
 func (s *Snapshot) forceAdvice() string {
 	if !s.IsDeleted() || !s.isOrdered() {
 		return ""
 	}
-	gaps := s.gaps()
 	for _, u := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() && u.Started() && (isDying(u) || s.isBeingRemoved()) }) {
 		pod := s.Pods[u.Spec.Ordinal]
 		needsNewPod := pod == nil || !layout.HasInitContainer(&pod.Spec)
-		if needsNewPod && len(gaps) > 0 && gaps[0] < u.Spec.Ordinal {
+		if needsNewPod && s.isAbovePermanentGap(u.Spec.Ordinal) {
 			return fmt.Sprintf(`a pod below %s has no unit, and cannot get one while the Application is being deleted: "winddown remove-unit %[1]s --force" removes it without finishing its hooks`, u.UnitName())
 		}
 	}

@@ -149,11 +149,13 @@ func (s *Snapshot) scalingCondition() condition {
 	if s.isSuspended() {
 		return s.suspensionCondition()
 	}
-	if stopped := s.stoppedUnits(); len(stopped) > 0 {
-		return s.returnCondition(stopped)
+	stopped, restarting := s.stoppedUnits(), s.unitInRestart()
+	// A stopped unit may need its requested restart in order to come back, and that waits for the current one.
+	if restarting != nil && (len(stopped) == 0 || slices.ContainsFunc(stopped, s.isRestartRequested)) {
+		return s.restartCondition(restarting)
 	}
-	if unit := s.unitInRestart(); unit != nil {
-		return s.restartCondition(unit)
+	if len(stopped) > 0 {
+		return s.returnCondition(stopped)
 	}
 	if below, isBelow := s.minScaleCondition(); isBelow {
 		return below.withAdvice(s.pausedRolloutAdvice())

@@ -13,9 +13,12 @@ func (s *Snapshot) waitsForPeers() bool {
 }
 
 // canRunRelationHooks reports whether u can run hooks before the leaving unit is removed. It cannot if it
-// needs a new pod, and an OrderedReady StatefulSet will not create one above the leaving unit's unready pod.
+// needs a new pod, and an OrderedReady StatefulSet will not create one above the leaving unit's unready pod, or above
+// a pod that will never have a unit.
 func (s *Snapshot) canRunRelationHooks(u, leaving *state.Unit) bool {
-	cannotGetPod := s.isOrdered() && notAlive(leaving) && u.Spec.Ordinal > leaving.Spec.Ordinal && s.Pods[u.Spec.Ordinal] == nil
+	o := u.Spec.Ordinal
+	isAboveLeaving := notAlive(leaving) && o > leaving.Spec.Ordinal
+	cannotGetPod := s.isOrdered() && s.Pods[o] == nil && (isAboveLeaving || s.isAbovePermanentGap(o))
 	return isAlive(u) && u != leaving && !u.Spec.Released && !cannotGetPod
 }
 

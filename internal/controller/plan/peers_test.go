@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"winddown.dev/winddown/state"
 )
 
@@ -72,5 +74,22 @@ func TestGapBelowAnAwaitedPeerIsFilled(t *testing.T) {
 	delete(f.Pods, 1)
 	if got := f.apply(scaleUp(f.Snapshot)); !slices.Equal(got, []string{"create db/0"}) {
 		t.Errorf("the plan is %q", got)
+	}
+}
+
+func TestPeerAboveAGapIsNotAwaitedOnceTheApplicationIsDeleted(t *testing.T) {
+	f := newManagedFixture(t, 3)
+	f.makeOrdered()
+	f.scaleTo(1)
+	f.leaveDeadAndAwaiting()
+	f.removeUnit(0)
+	f.createPod(0)
+	delete(f.Pods, 1)
+	if f.peerAwaitingDeparted(f.Units[2]) == nil {
+		t.Error("db/1 is not awaited, though a new db/0 can bring its pod back")
+	}
+	f.App.DeletionTimestamp = new(metav1.NewTime(f.Now))
+	if peer := f.peerAwaitingDeparted(f.Units[2]); peer != nil {
+		t.Errorf("%s is awaited, and can never get a pod", peer.UnitName())
 	}
 }

@@ -419,3 +419,13 @@ func TestSuspensionDeletesThePodsThatAreBlockedInInit(t *testing.T) {
 	f.createPod(1)
 	f.requirePlan("delete pod db-1")
 }
+
+func TestRestartIsReportedWhenAStoppedUnitWaitsBehindIt(t *testing.T) {
+	f := newGatedFixture(t, 2)
+	f.requestRestart(1)
+	f.requireTurn(1, state.ReasonRequest)
+	f.Units[0].Spec.Stopped, f.Pods[0].Status.Conditions = true, nil
+	f.requireIdle(state.Reconciling, "waiting for db/0")
+	f.requestRestart(0)
+	f.requireIdle(state.Reconciling, "restarting db/1")
+}
