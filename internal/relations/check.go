@@ -111,7 +111,7 @@ func hasSameEnds(a, b *relation.Relation) bool {
 func (n Namespace) ChooseID(r *relation.Relation) relation.ID {
 	last := relation.FirstID - 1
 	for _, app := range n.Applications {
-		last = max(last, app.Status.LastRelationID)
+		last = max(last, app.Status.LastRelationID, highestID(app.Status.Shared.Data))
 	}
 	for _, other := range n.Relations {
 		last = max(last, other.Spec.ID)
@@ -125,10 +125,20 @@ func (n Namespace) ChooseID(r *relation.Relation) relation.ID {
 			}
 			last = max(last, related.ID)
 		}
-		for key := range unit.Status.Relations {
-			_, id := state.SplitRelationKey(key)
-			last = max(last, id)
+		last = max(last, highestID(unit.Status.Relations))
+		// After a restore without status, only this copy shows a relation that has ended, and that the unit has yet to leave.
+		if saved := unit.Spec.Saved; saved != nil {
+			last = max(last, highestID(saved.Relations), highestID(saved.Shared.Data))
 		}
 	}
 	return last + 1
+}
+
+// highestID returns the highest ID in the keys, which are those of [state.RelationKey].
+func highestID[T any](byRelation map[string]T) (highest relation.ID) {
+	for key := range byRelation {
+		_, id := state.SplitRelationKey(key)
+		highest = max(highest, id)
+	}
+	return highest
 }

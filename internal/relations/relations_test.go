@@ -77,6 +77,11 @@ func TestIDIsNewUnlessRestoredUnitsHaveOne(t *testing.T) {
 		103: func(in *Namespace) { in.Relations = []*relation.Relation{newRelation("b", "x:y", "z:y", 102)} },
 		105: func(in *Namespace) { in.Units = unitWith(false) },
 		104: func(in *Namespace) { in.Units = unitWith(true) },
+		110: func(in *Namespace) { in.Applications["web"].Status.Shared.Data = map[string]state.Bag{"db:109": nil} },
+		112: func(in *Namespace) {
+			in.Units = unitWith(false)
+			in.Units[0].Spec.Saved = &state.Saved{Relations: map[string]state.Relation{"cache:111": {}}}
+		},
 	} {
 		in := newNamespace()
 		change(&in)
