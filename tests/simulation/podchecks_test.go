@@ -123,7 +123,9 @@ func (c *cluster) mayTakeUnprepared(o int, by taker) bool {
 	case byRollout:
 		return c.wasNotHeldInTime(pod) || c.excuse(pod.released.overlaps(facts.turnEnded), lateWriteToPod)
 	case byWinddown:
-		hasNotComeBack := unit.Spec.Restart != nil && unit.Spec.Restart.Pod != pod.uid && !podstatus.IsReady(c.pods[o]) && c.isOutdated(c.pods[o])
+		// A template that is undone during a reconcile pass may still take effect.
+		wasOutdated := c.isOutdated(c.pods[o]) || c.templateChangedAt > c.passBeganAt
+		hasNotComeBack := unit.Spec.Restart != nil && unit.Spec.Restart.Pod != pod.uid && !podstatus.IsReady(c.pods[o]) && wasOutdated
 		return c.mayStop(o) || c.excuse(hasNotComeBack, newPodNeverReady) ||
 			c.excuse(c.passBeganAt < max(pod.protectedAt, facts.turnEnded.storedAt), lateWriteToPod)
 	default:

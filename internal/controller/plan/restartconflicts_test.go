@@ -429,3 +429,16 @@ func TestRestartIsReportedWhenAStoppedUnitWaitsBehindIt(t *testing.T) {
 	f.requestRestart(0)
 	f.requireIdle(state.Reconciling, "restarting db/1")
 }
+
+func TestSuspensionDeletesAnUnreadyPodThatAnOrderedStatefulSetKeeps(t *testing.T) {
+	f := newManagedFixture(t, 2)
+	f.makeOrdered()
+	f.App.Spec.ScaleToZero = state.SuspendAtZero
+	f.scaleTo(0)
+	f.requirePlan("update db/1 to mark it stopped", "update db/0 to mark it stopped")
+	f.requirePlan("replicas 0")
+	f.requirePlan()
+	f.crashLoop(0, "db")
+	f.crashLoop(1, "db")
+	f.requirePlan("delete pod db-1")
+}

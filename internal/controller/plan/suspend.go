@@ -70,10 +70,10 @@ func (s *Snapshot) joinerThatBlocksReturn() *state.Unit {
 }
 
 // deleteHeldPods deletes the pods that the StatefulSet controller may not, in the order that it would. Under
-// OrderedReady it also deletes none that is blocked in init above another such pod.
+// OrderedReady it also deletes no unready pod that is above another.
 func deleteHeldPods(s *Snapshot) (actions []Action) {
 	for _, o := range slices.Backward(s.podOrdinals()) {
-		if pod := s.Pods[o]; (layout.IsHeld(pod) || s.podBlockedInInit(o) != nil) && pod.DeletionTimestamp == nil {
+		if pod := s.Pods[o]; (layout.IsHeld(pod) || s.isOrdered() && !podstatus.IsReady(pod)) && pod.DeletionTimestamp == nil {
 			actions = append(actions, DeletePod{pod})
 		}
 		if s.isOrdered() {
