@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,10 @@ func (b Bag) Version() string {
 	encoded, _ := json.Marshal(b) // Strings always encode, and keys are sorted.
 	return digest(encoded)
 }
+
+// MemberVersion is [Bag.Version] for a [Member]'s data. It is never "", which stands for a member whose first
+// relation-changed is due. A restored unit may have no data, not even an address.
+func (b Bag) MemberVersion() string { return cmp.Or(b.Version(), "empty") }
 
 func digest(content []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(content)) }
 

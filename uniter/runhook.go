@@ -115,6 +115,7 @@ func (r *hookRun) end() hookResult {
 			r.apply(status, r.session.ApplyWrites)
 		}
 		r.attempt.RecordOutcome(status, ended, r.session.Result())
+		r.session.ApplyReads(status)
 	}}
 }
 

@@ -87,6 +87,8 @@ type unitFacts struct {
 	// when it left its relations. Each is 0 until then.
 	setUpAt, returnedAt, leftAt int
 	hasBegunStop                bool
+	// restoredLateAt is when its Unit was restored, if a unit had left since that restore began. Otherwise it is 0.
+	restoredLateAt int
 	// electedInTerm is the last term for which leader-elected has succeeded or been skipped.
 	electedInTerm int64
 	restartFacts

@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -137,7 +138,8 @@ func (c *cluster) onRestartHookStarted(unit *state.Unit, hook state.Hook, p *pod
 	for _, other := range nonNil(c.units) {
 		otherFacts := c.facts[other.UID]
 		if other.Spec.Life == state.Dying {
-			isExcused := c.excuse(otherFacts.forced, forcedDuringRestart) || c.excuse(otherFacts.markedDying.overlaps(facts.chosen), twoControllersBeginWork)
+			isExcused := c.excuse(otherFacts.forced, forcedDuringRestart) || c.excuse(otherFacts.markedDying.overlaps(facts.chosen), twoControllersBeginWork) ||
+				c.wasRestoredLate(other, facts.chosen.plannedAt)
 			c.require(13, isExcused, "%s begins pre-restart while %s is being torn down", unit.Name, other.Name)
 		}
 	}
@@ -147,7 +149,8 @@ func (c *cluster) onRestartHookStarted(unit *state.Unit, hook state.Hook, p *pod
 func (c *cluster) requireOnlyRestart(unit *state.Unit, action string) {
 	for _, other := range c.unitsInRestart() {
 		if other.UID != unit.UID {
-			isExcused := c.excuse(c.wasGateOpenSince(c.facts[unit.UID].chosen.plannedAt), gateWasOpen)
+			isExcused := c.excuse(c.wasGateOpenSince(c.facts[unit.UID].chosen.plannedAt), gateWasOpen) ||
+				c.wasRestoredLate(other, c.facts[unit.UID].chosen.plannedAt) || c.wasRestoredLate(unit, c.facts[other.UID].chosen.plannedAt)
 			c.require(13, isExcused, "%s %s before %s has finished post-restart", unit.Name, action, other.Name)
 		}
 	}
@@ -190,7 +193,7 @@ func (c *cluster) checkRestartsOnUnitChange(old, unit *state.Unit) {
 			isExcused := c.excuse(hasWaited || facts.hasFailed, releasedDuringRestart) || c.excuse(c.wasGateOpenSince(c.passBeganAt), gateWasOpen)
 			c.require(14, isExcused, "%s is released before it has finished post-restart", unit.Name)
 		}
-		facts.inRestart, facts.requestedPod = false, ""
+		facts.inRestart, facts.requestCancelledAt = false, cmp.Or(facts.requestCancelledAt, c.version)
 	case old.Spec.Restart != nil && unit.Spec.Restart == nil:
 		facts.turnEnded = c.currentWrite()
 		hasGivenUp := facts.evictedPod == old.Spec.Restart.Pod && c.app != nil && c.now.Sub(facts.lastAttempt) > c.app.Spec.Restarts.CancelDelay()
@@ -202,7 +205,7 @@ func (c *cluster) checkRestartsOnUnitChange(old, unit *state.Unit) {
 
 // mayBeginDuringRestartOf reports whether the current write has an excuse for ignoring the unit's restart.
 func (c *cluster) mayBeginDuringRestartOf(unit *state.Unit) bool {
-	return c.excuse(c.wasGateOpenSince(c.passBeganAt), gateWasOpen) ||
+	return c.excuse(c.wasGateOpenSince(c.passBeganAt), gateWasOpen) || c.wasRestoredLate(unit, c.passBeganAt) ||
 		c.excuse(c.currentWrite().overlaps(c.facts[unit.UID].chosen), twoControllersBeginWork)
 }
 

@@ -177,6 +177,11 @@ func (sim *simulator) restoreApplication() string {
 	return "the Application is restored"
 }
 
+// wasRestoredLate reports whether the Unit has arrived since that version, when winddown had long gone on without it.
+func (c *cluster) wasRestoredLate(unit *state.Unit, since int) bool {
+	return c.excuse(c.facts[unit.UID].restoredLateAt > since, unitRestoredLate)
+}
+
 // restoreUnits creates the saved Units, except where the controller has already created one.
 func (sim *simulator) restoreUnits() string {
 	if len(nonNil(sim.pendingRestore.units)) == 0 {
@@ -197,6 +202,10 @@ func (sim *simulator) restoreUnits() string {
 		}
 		clearIdentity(&unit.ObjectMeta)
 		sim.assignVersion(&unit.ObjectMeta)
+		facts.restoredLateAt = 0
+		if sim.lastRemovalAt > sim.restoredAt {
+			facts.restoredLateAt = sim.version
+		}
 		sim.units[o] = unit
 		sim.facts[unit.UID] = &facts
 	}

@@ -75,6 +75,7 @@ const (
 	badPodDeletedByHand           situation = "limit: an operator must delete the bad pod of a gated unit"
 	postRestartSkippedByHand      situation = "limit: an operator must skip a failing post-restart while Hold pauses the rollout"
 	restoreLosesRestart           situation = "limit: a backup without the status has no record that post-restart is due"
+	unitRestoredLate              situation = "limit: a Unit that is restored after its unit has left may be dying or in a restart"
 	relationDeletedBeforeTeardown situation = "limit: a unit does not wait in a relation that was deleted before it became dying"
 	joinedDuringDeparture         situation = "limit: a unit that joins in the moment of a departure is not waited for"
 	peerCannotGetPod              situation = "limit: a peer that can get no pod until the dead unit's has gone is not waited for"

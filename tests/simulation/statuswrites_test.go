@@ -25,6 +25,9 @@ func (p *podProcess) storeOutcome(c *cluster, fault stepFault) {
 		p.applyToolWrites(&ended.Status)
 	}
 	p.attempt.RecordOutcome(&ended.Status, ended.Status.History.Attempts[0], state.ActionResult{ID: p.event.Subject.ID})
+	if p.tools.session != nil {
+		p.tools.session.ApplyReads(&ended.Status)
+	}
 	if p.combinesWrites && !p.hasOldAgent {
 		p.addResolverSteps(c, statusWrite{p.unit, ended}, fault)
 	} else {

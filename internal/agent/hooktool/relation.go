@@ -122,7 +122,7 @@ func (s *Session) relationData(ref relationRef, name string, app bool) (state.Ba
 	case !isInRelation || isUnit && err != nil:
 		return nil, errors.Errorf("%.100q is not in this relation: name a unit, such as %s", name, unit.Spec.Ordinal.UnitName(ref.application))
 	case name == "" && !app && subject.UID != "":
-		return s.config.RemoteState.PeerData(ref.application, ref.key, subject), nil
+		return s.readUnitData(ref, subject), nil
 	case name == "" && !app && s.hookRelationKey() == "":
 		return nil, errors.Errorf(`say whose data to read, as in "relation-get - %s", or pass --app`, unit.UnitName())
 	case app || !isUnit:
@@ -139,18 +139,16 @@ func (s *Session) relationData(ref relationRef, name string, app bool) (state.Ba
 			peer = known
 		}
 	}
-	return s.config.RemoteState.PeerData(ref.application, ref.key, peer), nil
+	return s.readUnitData(ref, peer), nil
 }
 
 // applicationData returns the data of the unit's own application, or else that of the one on the other side.
 func (s *Session) applicationData(ref relationRef, isOwn bool) (state.Bag, error) {
 	switch {
-	case !isOwn && !ref.isPeer():
-		return s.config.RemoteState.ApplicationData(ref.application, ref.key), nil
-	case s.config.Unit.Leads():
+	case s.config.Unit.Leads() && (isOwn || ref.isPeer()):
 		return s.shared.Data[ref.key], nil
-	case ref.isPeer():
-		return s.config.RemoteState.Shared().Data[ref.key], nil
+	case !isOwn || ref.isPeer():
+		return s.readApplicationData(ref), nil
 	default:
 		return nil, errors.New("permission denied: only the leader may read its own application's data in this relation")
 	}

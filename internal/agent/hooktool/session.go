@@ -72,6 +72,7 @@ type Session struct {
 	// initialShared is the application's shared state when the hook began, and shared is the
 	// same with the hook's writes applied.
 	initialShared, shared state.Shared
+	reads                 map[remoteRead]bool
 	// results and failure hold what an action has passed to action-set and action-fail.
 	results resultTree
 	failure string
@@ -171,6 +172,7 @@ func (s *Session) HasChanges() bool {
 	after := before.DeepCopy()
 	s.ApplyStatus(after)
 	s.ApplyWrites(after)
+	s.ApplyReads(after)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// The shared state's version also counts a status that was set and then set back.

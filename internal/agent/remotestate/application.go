@@ -139,8 +139,7 @@ func (a *application) newPeerState(unit *state.Unit, previous peerState) peerSta
 			peer.secrets = with(peer.secrets, common, progress.Secrets)
 		}
 		if unit.InRelation(key) {
-			// A restored unit may have no data, not even an address. A member with no version awaits its first relation-changed.
-			peer.versions[common] = cmp.Or(peer.data[common].Version(), "empty")
+			peer.versions[common] = peer.data[common].MemberVersion()
 		}
 		if progress.Application != "" && runsHooks && unit.Knows(a.self) {
 			peer.hasJoinedSelf = with(peer.hasJoinedSelf, common, true)

@@ -16,7 +16,11 @@ import (
 func (in *Input) nextEvent() (Event, bool) {
 	status := &in.Unit.Status
 	if status.Reaction != nil {
-		return reactionOf(status.Reaction), true
+		event := reactionOf(status.Reaction)
+		if event.Hook == state.ConfigChanged {
+			event.Subject.Version = in.Unit.Spec.Config.Version() // Each attempt reads the latest config.
+		}
+		return event, true
 	}
 	stageEvent, hasStageEvent := in.nextStageEvent()
 	switch {

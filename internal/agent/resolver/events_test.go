@@ -167,3 +167,15 @@ func TestPebbleReadyDoesNotBlockATeardown(t *testing.T) {
 		t.Run(name, func(t *testing.T) { in.requireRuns(t, "remove") })
 	}
 }
+
+func TestRetriedConfigChangedIsRecordedWithTheConfigThatItHasRead(t *testing.T) {
+	in := admitted(t, "config-changed")
+	in.requireRuns(t, "config-changed")
+	in.Unit.Spec.Config = `{"a":1}`
+	in.failEvent(Next(*in).(RunHook).Event, in.Now)
+	in.Unit.Spec.Config = `{"a":2}`
+	retry := NewAttempt(in.Unit, Next(*in).(RunHook).Event, in.Now)
+	in.Unit.Spec.Config = `{"a":1}`
+	retry.RecordOutcome(&in.Unit.Status, state.Attempt{Outcome: state.Succeeded}, state.ActionResult{})
+	in.requireRuns(t, "config-changed")
+}

@@ -93,3 +93,11 @@ func TestPeerAboveAGapIsNotAwaitedOnceTheApplicationIsDeleted(t *testing.T) {
 		t.Errorf("%s is awaited, and can never get a pod", peer.UnitName())
 	}
 }
+
+func TestUnmarkedPodOfADeadUnitIsHeldWhileAPeerNeedsIt(t *testing.T) {
+	f := newManagedFixture(t, 3)
+	f.scaleTo(2)
+	f.leaveDeadAndAwaiting()
+	f.Units[2].Status.Pod = f.startPod(2).UID
+	f.requirePlan("hold pod db-2")
+}

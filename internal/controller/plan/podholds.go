@@ -46,7 +46,8 @@ func (s *Snapshot) isHeldForTeardown(o state.Ordinal, next *corev1.Pod) bool {
 		// The pod is held first, and then its unit is marked dying. If that second write has failed, it is retried.
 		return isMarkedLeaving(pod) && s.mustLeave(unit) && (pod != next || s.isHeldForRestart(o, next))
 	case unit.Finished():
-		return isMarkedLeaving(pod) && unit.RunsIn(pod.UID)
+		// After a restore, a teardown can end before the new pod has been marked.
+		return unit.RunsIn(pod.UID) && (isMarkedLeaving(pod) || !s.unneededFilter()(unit))
 	default:
 		return member.CanRunHooks() || !s.isOutdated(pod)
 	}

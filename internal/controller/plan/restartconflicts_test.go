@@ -442,3 +442,14 @@ func TestSuspensionDeletesAnUnreadyPodThatAnOrderedStatefulSetKeeps(t *testing.T
 	f.crashLoop(1, "db")
 	f.requirePlan("delete pod db-1")
 }
+
+func TestLeavingPodThatRecoversInItsTurnIsNotDeletedWithoutPreRestart(t *testing.T) {
+	f := newGatedFixture(t, 2)
+	healthy := f.Pods[1].Status.DeepCopy()
+	f.crashLoop(1, "db")
+	f.requestRestart(1)
+	f.requireTurn(1, state.ReasonRequest)
+	f.scaleTo(1)
+	f.Units[1].Spec.ReplacePod, f.Pods[1].Status = f.Pods[1].UID, *healthy
+	f.requirePlan("update db/1 to call off its restart, because it can now run pre-restart first")
+}

@@ -1,0 +1,34 @@
+package hooktool
+
+import (
+	"testing"
+
+	"winddown.dev/winddown/state"
+)
+
+func TestRelationChangedIsDueIfAHookHasReadOtherDataThanIsRecorded(t *testing.T) {
+	app := newFakeApp("")
+	app.relate()
+	web := state.Peer{UID: "uid-web"}
+	unitVersion, applicationVersion := app.PeerData("web", "sql:100", web).Version(), app.ApplicationData("web", "sql:100").Version()
+	for name, versions := range map[string]struct{ unit, application, wantUnit, wantApplication string }{
+		"the same data":               {unitVersion, applicationVersion, unitVersion, applicationVersion},
+		"other data":                  {"earlier", "", outdatedVersion, outdatedVersion},
+		"a unit that has just joined": {"", applicationVersion, "", applicationVersion},
+	} {
+		unit := app.unit("db/1").DeepCopy()
+		unit.Status.Relations["sql:100"] = state.Relation{
+			Application: "web", Created: true, SharedVersion: versions.application, Members: []state.Member{{Peer: web, Version: versions.unit}},
+		}
+		session := NewSession(Call{Unit: unit.DeepCopy(), Hook: state.ConfigChanged, RemoteState: app})
+		for _, owner := range []string{"web/0", "web"} {
+			if _, err := session.Run(t.Context(), "relation-get", "-r", "sql:100", "-", owner); err != nil {
+				t.Fatal(err)
+			}
+		}
+		session.ApplyReads(&unit.Status)
+		if got := unit.Status.Relations["sql:100"]; got.Members[0].Version != versions.wantUnit || got.SharedVersion != versions.wantApplication {
+			t.Errorf("after a read of %s, the relation is %+v", name, got)
+		}
+	}
+}
