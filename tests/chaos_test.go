@@ -75,7 +75,7 @@ func TestScalingUnderChaos(t *testing.T) {
 
 func newChaos(t *testing.T, stream uint64, hasOutages bool) *chaos {
 	c := &chaos{t: t, random: rand.New(rand.NewPCG(*seed, stream)), nodes: cluster.TakeNodes(t, 3), hasOutages: hasOutages, counts: map[string]int{}}
-	common := []rig.Option{rig.OnNodes(c.nodes), rig.TolerateLostNode(5 * time.Second), rig.Script("remove", "sleep 1")}
+	common := []rig.Option{rig.OnNodes(c.nodes), rig.WithRacingEvictions, rig.TolerateLostNode(5 * time.Second), rig.Script("remove", "sleep 1")}
 	if hasOutages {
 		common = append(common, rig.WithoutAudit)
 	}

@@ -99,6 +99,7 @@ func (a *App) reportViolations(changes []change, journal Journal) {
 	}
 	a.history.withLock(func() {
 		audit.podsDeletedByTest = maps.Clone(a.history.podsDeletedByTest)
+		audit.hasRacingEvictions = a.history.hasRacingEvictions
 		audit.podsEvictedUngated = maps.Clone(a.history.podsEvictedUngated)
 		audit.generationsEditedByTest = maps.Clone(a.history.generationsEditedByTest)
 		audit.unitsAllowedToSkip = maps.Clone(a.history.unitsAllowedToSkip)

@@ -23,6 +23,7 @@ type audit struct {
 	podsEvictedUngated      map[types.UID]bool
 	generationsEditedByTest map[int64]bool
 	unitsAllowedToSkip      map[string]bool
+	hasRacingEvictions      bool
 	// These list the application's teardown hooks and restart hooks that write to the journal.
 	teardownHooks, restartHooks []string
 

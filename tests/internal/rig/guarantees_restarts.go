@@ -2,6 +2,7 @@ package rig
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -51,10 +52,18 @@ func (a *audit) checkPodTaken(pod *corev1.Pod, unit *state.Unit, journal Journal
 	case unit.Spec.Life == state.Alive:
 		mustPrepare := a.mustPrepare(pod, unit, journal)
 		a.require(12, !mustPrepare || a.isPrepared(unit, journal), "pod %s was %s before its pre-restart had succeeded", pod.Name, how)
+	case a.hasRacingEvictions && mayHaveBeenAllowedWhileAlive(pod, unit):
 	case !unit.Forced() && unit.Spec.ReplacePod != pod.UID && runsSteadily(pod, layout.AgentContainer):
 		hook := a.runningTeardownHook(unit)
 		a.require(11, hook == "", "pod %s was %s while its %s hook was running", pod.Name, how, hook)
 	}
+}
+
+// mayHaveBeenAllowedWhileAlive reports whether the pod was evicted within a second of its unit becoming dying, and no attempt
+// had been made to wait. The API server deletes a pod a moment after the webhook has answered.
+func mayHaveBeenAllowedWhileAlive(pod *corev1.Pod, unit *state.Unit) bool {
+	evictedAt := podstatus.Condition(pod, corev1.DisruptionTarget).LastTransitionTime
+	return wasEvicted(pod) && unit.Spec.Eviction == nil && evictedAt.Sub(unit.Spec.Teardown.Since.Time) < time.Second
 }
 
 // runningTeardownHook returns the teardown hook that is making an attempt in the unit's pod, or "". It is called when

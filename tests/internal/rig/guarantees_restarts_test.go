@@ -3,6 +3,7 @@ package rig
 import (
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -147,6 +148,11 @@ func (s *story) byTest(name string) *story {
 	return s
 }
 
+func (s *story) racing() *story {
+	s.hasRacingEvictions = true
+	return s
+}
+
 func (s *story) ungated(name string) *story {
 	s.podsEvictedUngated = map[types.UID]bool{types.UID(name): true}
 	return s
@@ -163,12 +169,19 @@ func TestAuditCatchesEachBreachOfRestarts(t *testing.T) {
 	withoutHooks := func(u *state.Unit) { u.Spec.Restart = &state.Restart{Pod: u.Status.Pod, WithoutHooks: true} }
 	oldAgent := func(u *state.Unit) { u.Status.RestartAwarePod = "" }
 	released := func(u *state.Unit) { u.Spec.Released = true }
+	dyingFor := func(period time.Duration) func(*state.Unit) {
+		return func(u *state.Unit) {
+			u.Spec.Teardown = &state.Teardown{Since: metav1.NewMicroTime(time.Time{}.Add(-period))}
+		}
+	}
 	onlyPreRestart := func(u *state.Unit) { u.Status.RestartHooks = []state.Hook{state.PreRestart} }
 	for name, test := range map[string]struct {
 		story *story
 		want  string
 	}{
 		"11: evicted in mid-hook":          {s().beginRemove(a).evict(a), "guarantee 11: pod db-0 was evicted while its remove hook"},
+		"11: evicted as it became dying":   {s().racing().beginRemove(a).editUnit(a, dyingFor(0)).evict(a), ""},
+		"11: evicted later, in a race":     {s().racing().beginRemove(a).editUnit(a, dyingFor(time.Second)).evict(a), "guarantee 11"},
 		"11: evicted by the test":          {s().beginRemove(a).byTest(a).evict(a), "guarantee 11"},
 		"11: rolled in mid-hook":           {s().beginRemove(a).deletePod(a), "guarantee 11: pod db-0 was deleted while its remove hook"},
 		"11: only the journal shows it":    {s().beginTeardown(a).evict(a).hook(a, "remove", Began, Signalled), "guarantee 11"},

@@ -44,7 +44,8 @@ type history struct {
 	// unitsAllowedToSkip holds the names of the units that the test has forced, or has made skip a hook.
 	unitsAllowedToSkip map[string]bool
 	// auditDisabled is set once the guarantees no longer apply.
-	auditDisabled bool
+	auditDisabled      bool
+	hasRacingEvictions bool
 }
 
 // record watches one kind of object from a resource version, and appends each change to the history until ctx

@@ -88,6 +88,9 @@ func Pebble(a *App) { a.Application.Spec.Pebble = []string{a.Name} }
 // installed.
 func WithoutAudit(a *App) { a.history.auditDisabled = true }
 
+// WithRacingEvictions tells the audit that an eviction may be allowed in the very moment before its unit becomes dying.
+func WithRacingEvictions(a *App) { a.history.hasRacingEvictions = true }
+
 // FollowDirectScaling makes winddown take an edit of the StatefulSet's replicas as the new scale, instead of
 // refusing it.
 func FollowDirectScaling(a *App) { a.Application.Spec.DirectScaling = state.FollowScaling }
