@@ -154,8 +154,10 @@ func TestMeasureAFleet(t *testing.T) {
 	for i, applications := range sizes {
 		t.Run(fmt.Sprint(applications, " applications"), func(t *testing.T) {
 			f := newFleet(t, applications)
+			leader := cluster.LeaderProcess(t).Pid
 			up[i], alone[i], down[i] = f.scaleAll(unitsPerApplication), f.scaleEachDownAndUp(), f.scaleAll(0)
-			peak[i] = memoryMiB(t, cluster.LeaderProcess(t).Pid, "VmHWM")
+			rig.Must(t, rig.Expect(cluster.LeaderProcess(t).Pid == leader, "the active controller has lost its Lease"))
+			peak[i] = memoryMiB(t, leader, "VmHWM")
 			t.Logf("up %+v, down %+v, and the controller's peak is %.0f MiB", up[i], down[i], peak[i])
 		})
 		awaitNamespacesGone(t)
