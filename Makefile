@@ -6,7 +6,9 @@ TARBALL := dist/winddown.tar
 RUN     ?= .
 # RECIPE is the recipe whose server's image the end-to-end tests get.
 RECIPE  ?= etcd
+# The simulation runs HISTORIES histories, from the seed SEED on.
 HISTORIES ?= 2000
+SEED    ?= 1
 # KUBERNETES is the minor version that the sandbox runs, and MATRIX has those that "make matrix" tests.
 KUBERNETES ?=
 MATRIX  ?= 1.30 1.32 1.34
@@ -112,7 +114,7 @@ unit:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet=off ./...
 
 simulation:
-	go test -vet=off -tags simulation ./tests/simulation -timeout 0 -histories $(HISTORIES)
+	go test -vet=off -tags simulation ./tests/simulation -timeout 0 -seed $(SEED) -histories $(HISTORIES)
 
 planted:
 	go test -tags simulation ./tests/simulation -timeout 0 -v -run Planted -plant

@@ -39,7 +39,8 @@ func TestMeasureEvictingAnUnmanagedPod(t *testing.T) {
 	logComparison(t, "evicting a pod that winddown does not manage", took[1], took[0], 1.5)
 }
 
-// emptyGuard is a policy that checks nothing. Like the scaling guard, it is evaluated for each Application of a namespace.
+// emptyGuard is a policy that matches nothing. Like the scaling guard, it is evaluated for each Application of a namespace,
+// so it shows the least that this can cost.
 const emptyGuard = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -49,6 +50,7 @@ spec:
   matchConstraints:
     namespaceSelector: {matchLabels: {empty-guard: "true"}}
     resourceRules: [{apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [statefulsets]}]
+  matchConditions: [{name: never, expression: "false"}]
   validations: [{expression: "true"}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -83,5 +85,5 @@ func TestMeasureAWriteToAStatefulSet(t *testing.T) {
 		}
 	}
 	logComparison(t, "a write to a StatefulSet among 200 Applications, against 2", took[1], took[0], 1.2)
-	t.Logf("among 200, with a second policy that checks nothing: %v", took[2])
+	t.Logf("among 200, with a second policy that matches nothing: %v", took[2])
 }
