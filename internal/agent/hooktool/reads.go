@@ -6,10 +6,10 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-// A unit runs relation-changed when data differs from the version in its status. A hook reads the latest data, which may be
-// neither, and may change back before the hook has ended. So the status must not claim a version if a hook has read another.
+// A unit runs relation-changed when the current data differs from the version in its status. Data can change, be read by a
+// hook, and change back before that hook has ended. This file makes relation-changed run in that case too.
 
-// outdatedVersion is the version of no data, so relation-changed runs whatever the data is.
+// outdatedVersion differs from the version of any data, so recording it makes relation-changed run.
 const outdatedVersion = "outdated"
 
 // remoteRead is one version of someone else's data that the hook has read.
@@ -28,9 +28,10 @@ func (s *Session) readUnitData(ref relationRef, peer state.Peer) state.Bag {
 	return data
 }
 
-func (s *Session) readApplicationData(ref relationRef) state.Bag {
-	data := s.config.RemoteState.Shared().Data[ref.key]
-	if !ref.isPeer() {
+func (s *Session) readApplicationData(ref relationRef) (data state.Bag) {
+	if ref.isPeer() {
+		data = s.config.RemoteState.Shared().Data[ref.key]
+	} else {
 		data = s.config.RemoteState.ApplicationData(ref.application, ref.key)
 	}
 	s.recordRead(remoteRead{key: ref.key, version: data.Version()})

@@ -72,7 +72,8 @@ type Session struct {
 	// initialShared is the application's shared state when the hook began, and shared is the
 	// same with the hook's writes applied.
 	initialShared, shared state.Shared
-	reads                 map[remoteRead]bool
+	// reads holds each version of other units' and applications' data that the hook has read.
+	reads map[remoteRead]bool
 	// results and failure hold what an action has passed to action-set and action-fail.
 	results resultTree
 	failure string

@@ -23,8 +23,12 @@ func (s *Snapshot) batchCondition() condition {
 				unit.UnitName(), unit.Activity())
 		}
 	}
-	if len(dying) > 0 && !s.awaitsDeadUnitBelow(s.unitToReport(dying)) {
-		return reconcilingFor(state.TearingDownReason, s.waitForUnits(s.unitToReport(dying), len(dying)))
+	if len(dying) > 0 {
+		unit := s.unitToReport(dying)
+		// If a dead unit keeps this one from getting a pod, the dead unit's wait has the way out.
+		if lower := s.unitThatBlocksPodOf(unit); lower == nil || !isDead(lower) {
+			return reconcilingFor(state.TearingDownReason, s.waitForUnits(unit, len(dying)))
+		}
 	}
 	dead := s.unitsWhere(isDead)
 	for _, unit := range dead {
@@ -36,12 +40,6 @@ func (s *Snapshot) batchCondition() condition {
 	}
 	asked := slices.IndexFunc(dead, func(u *state.Unit) bool { return s.unitAskedFor(u) != nil })
 	return reconcilingFor(state.RemovingReason, s.waitForUnits(dead[max(asked, 0)], len(dead)))
-}
-
-// awaitsDeadUnitBelow reports whether an OrderedReady StatefulSet creates no pod for the unit until a dead one has been removed.
-func (s *Snapshot) awaitsDeadUnitBelow(u *state.Unit) bool {
-	lower, blocked := s.unreadyBelow(u.Spec.Ordinal)
-	return blocked && s.Pods[u.Spec.Ordinal] == nil && s.Units[lower] != nil && isDead(s.Units[lower])
 }
 
 // describeStepAfterBatch returns what will follow the current batch, or "" if the scale will then be reached.

@@ -88,9 +88,7 @@ func (s *Snapshot) awaitedUnits() []*state.Unit {
 		}
 	}
 	for _, unit := range leaving {
-		if lower, blocked := s.unreadyBelow(unit.Spec.Ordinal); blocked && s.Pods[unit.Spec.Ordinal] == nil {
-			add(s.Units[lower])
-		}
+		add(s.unitThatBlocksPodOf(unit))
 		switch {
 		case isDead(unit):
 			add(s.peerAwaitingDeparted(unit))

@@ -61,13 +61,20 @@ func TestSurplusPeerThatCannotRunGetsTheNewTemplate(t *testing.T) {
 	}
 }
 
-func TestGapBelowAnAwaitedPeerIsFilled(t *testing.T) {
+// newFixtureWithGapBelowAwaitedPeer returns an OrderedReady StatefulSet in which db/2 is dead and waits for db/1, and
+// the pod db-0 has no unit.
+func newFixtureWithGapBelowAwaitedPeer(t *testing.T) fixture {
 	f := newManagedFixture(t, 3)
 	f.makeOrdered()
 	f.scaleTo(1)
 	f.leaveDeadAndAwaiting()
 	f.removeUnit(0)
 	f.createPod(0)
+	return f
+}
+
+func TestGapBelowAnAwaitedPeerIsFilled(t *testing.T) {
+	f := newFixtureWithGapBelowAwaitedPeer(t)
 	if got := scaleUp(f.Snapshot); len(got) > 0 {
 		t.Errorf("while db/1 has its pod, the plan is %v", got)
 	}
@@ -78,12 +85,7 @@ func TestGapBelowAnAwaitedPeerIsFilled(t *testing.T) {
 }
 
 func TestPeerAboveAGapIsNotAwaitedOnceTheApplicationIsDeleted(t *testing.T) {
-	f := newManagedFixture(t, 3)
-	f.makeOrdered()
-	f.scaleTo(1)
-	f.leaveDeadAndAwaiting()
-	f.removeUnit(0)
-	f.createPod(0)
+	f := newFixtureWithGapBelowAwaitedPeer(t)
 	delete(f.Pods, 1)
 	if f.peerAwaitingDeparted(f.Units[2]) == nil {
 		t.Error("db/1 is not awaited, though a new db/0 can bring its pod back")

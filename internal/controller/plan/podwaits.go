@@ -58,6 +58,14 @@ func (s *Snapshot) unreadyBelow(o state.Ordinal) (lower state.Ordinal, blocked b
 	return 0, false
 }
 
+// unitThatBlocksPodOf returns the lower unit that must be ready, or gone, before this one's missing pod is created, or nil.
+func (s *Snapshot) unitThatBlocksPodOf(u *state.Unit) *state.Unit {
+	if lower, blocked := s.unreadyBelow(u.Spec.Ordinal); blocked && s.Pods[u.Spec.Ordinal] == nil {
+		return s.Units[lower]
+	}
+	return nil
+}
+
 // describeOrderingBlock returns the end of a message about a missing pod, if unreadyBelow explains it, and
 // otherwise "".
 func (s *Snapshot) describeOrderingBlock(o state.Ordinal) string {

@@ -69,8 +69,8 @@ func (s *Snapshot) joinerThatBlocksReturn() *state.Unit {
 	})...)
 }
 
-// deleteHeldPods deletes the pods that the StatefulSet controller may not, in the order that it would. Under
-// OrderedReady it also deletes no unready pod that is above another.
+// deleteHeldPods deletes the pods that the StatefulSet controller may not, in the order that it would. It also
+// deletes an unready pod under OrderedReady, because that controller keeps such a pod while a lower one is unready too.
 func deleteHeldPods(s *Snapshot) (actions []Action) {
 	for _, o := range slices.Backward(s.podOrdinals()) {
 		if pod := s.Pods[o]; (layout.IsHeld(pod) || s.isOrdered() && !podstatus.IsReady(pod)) && pod.DeletionTimestamp == nil {

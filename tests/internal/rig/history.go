@@ -44,7 +44,8 @@ type history struct {
 	// unitsAllowedToSkip holds the names of the units that the test has forced, or has made skip a hook.
 	unitsAllowedToSkip map[string]bool
 	// auditDisabled is set once the guarantees no longer apply.
-	auditDisabled      bool
+	auditDisabled bool
+	// hasRacingEvictions is set by [WithRacingEvictions].
 	hasRacingEvictions bool
 }
 
