@@ -84,7 +84,7 @@ func describeTeardown(app *state.Application, unit *state.Unit, scale int32) *Te
 			name, unit.Spec.Destroy.MaxWaitSeconds)
 	case unit.Status.Hooks == nil:
 		warn("%s has not loaded its hooks yet, so they are not listed", name)
-	case unit.Spec.Life == state.Alive && recipe.Teardown(&app.Spec).RequireHook && !unit.CanHandOver():
+	case unit.Spec.Life == state.Alive && recipe.LacksRequiredHook(&app.Spec, unit):
 		info.Hooks = append(info.Hooks, remaining...)
 		warn(`%s is not torn down until it has a "remove" or storage-detaching hook: add one, or set spec.teardown.requireHook to false`, name)
 	default:

@@ -26,6 +26,12 @@ func Teardown(spec *state.ApplicationSpec) state.TeardownSpec {
 	return teardown
 }
 
+// LacksRequiredHook reports whether the unit may not be torn down, because it has loaded no hook that hands over its
+// data and the application requires one.
+func LacksRequiredHook(spec *state.ApplicationSpec, unit *state.Unit) bool {
+	return Teardown(spec).RequireHook && !unit.CanHandOver()
+}
+
 // Detach takes the recipe out of the spec, and sets what it implied. So other hooks can take its place with no
 // restart, and with the same safeguards.
 func Detach(spec *state.ApplicationSpec) {

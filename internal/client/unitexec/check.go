@@ -75,8 +75,7 @@ func answerFor(app *state.Application, unit *state.Unit, ask func() (execapi.Che
 		answer.CheckResult = execapi.CheckResult{Verdict: execapi.Unanswered, Cause: err.Error()}
 	}
 	answer.Blocked = answer.Misspelt
-	lacksRequiredHook := recipe.Teardown(&app.Spec).RequireHook && !unit.CanHandOver()
-	if lacksRequiredHook && answer.Blocked == "" {
+	if answer.Blocked == "" && recipe.LacksRequiredHook(&app.Spec, unit) {
 		answer.Blocked = `there is no "remove" or storage-detaching hook: add one, or set spec.teardown.requireHook to false`
 	}
 	return answer

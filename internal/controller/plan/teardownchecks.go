@@ -120,7 +120,7 @@ func (s *Snapshot) missingHookReason(u *state.Unit) string {
 	if misspelt := cmp.Or(s.Hooks.misspelt, u.Status.Misspelt); misspelt != "" {
 		return misspelt
 	}
-	if recipe.Teardown(&s.App.Spec).RequireHook && !u.CanHandOver() {
+	if recipe.LacksRequiredHook(&s.App.Spec, u) {
 		return `there is no "remove" or storage-detaching hook: add one, or set spec.teardown.requireHook to false`
 	}
 	return ""
