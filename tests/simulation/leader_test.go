@@ -70,7 +70,7 @@ func (c *cluster) checkHandover(unit *state.Unit) {
 	hasSuccessor := slices.ContainsFunc(nonNil(c.units), func(u *state.Unit) bool {
 		facts := c.facts[u.UID]
 		hasStayed := facts.withinScaleAt != 0 && facts.withinScaleAt < markedAt && !facts.removalRequested
-		return hasStayed && u.Spec.Life == state.Alive && u.Spec.Destroy == nil && !u.Spec.Released
+		return hasStayed && u.Spec.Life == state.Alive && u.Spec.Destroy == nil && !u.Spec.Released && !c.wasRestoredLate(u, markedAt)
 	})
 	c.require(7, !unit.Leads() || unit.Forced() || !hasSuccessor || c.restoredAt > markedAt, "%s begins its teardown as the leader, although another unit stays", unit.Name)
 }
