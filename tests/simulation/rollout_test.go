@@ -85,15 +85,18 @@ func (sim *simulator) replaceStuckPods() {
 			continue
 		}
 		runs := imageOf(&pod.Spec) == unreadyImage
+		isBeyondReplicas := sim.isHolding() && o >= sim.replicasEnd()
 		switch {
-		case sim.isHolding() && o >= sim.replicasEnd() && sim.isKeptBeyondReplicas(o, runs):
+		case isBeyondReplicas && sim.isKeptBeyondReplicas(o, runs):
 			sim.trace(sim.scaleTo(o + 1 - sim.firstOrdinal()))
-		case sim.isHolding() && o >= sim.replicasEnd() && !runs && sim.leaving[o] && sim.app.Spec.Hooks.RefreshDying == "":
+		case isBeyondReplicas && !runs && sim.leaving[o] && sim.app.Spec.Hooks.RefreshDying == "":
 			sim.trace("an operator sets refreshDying to OnFailure")
 			sim.editApplication(func(app *state.Application) { app.Spec.Hooks.RefreshDying = state.RefreshOnFailure })
 		case !sim.isGated(o), sim.excuse(sim.needsDeletionByHand(o, runs), badPodDeletedByHand):
 			sim.trace("an operator deletes pod " + pod.Name + ", which has a bad image")
 			sim.terminatePod(o)
+		case isBeyondReplicas:
+			// A restart would bring it back from the same template, and keep the other units from their turn.
 		case runs && (sim.units[o].Spec.RestartRequest == nil || sim.units[o].Spec.RestartRequest.Pod != pod.UID):
 			sim.trace(sim.restartUnits(o))
 		}
