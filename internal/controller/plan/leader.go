@@ -51,7 +51,8 @@ func (s *Snapshot) nextLeaderStep() Action {
 			return nil
 		}
 	}
-	if unit := s.Units[named.Ordinal]; unit != nil && unit.Peer() == named.Peer && unit.Spec.LeaderTerm < named.Term {
+	// A unit that has become dying since it was named is passed over. A delayed write that gives it the term conflicts.
+	if unit := s.Units[named.Ordinal]; unit != nil && isAlive(unit) && unit.Peer() == named.Peer && unit.Spec.LeaderTerm < named.Term {
 		if s.mayLackRelationWithData(unit) {
 			return nil
 		}

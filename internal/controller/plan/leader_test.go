@@ -100,6 +100,16 @@ func TestAssignedTermStartsBeforeAnotherIsAssigned(t *testing.T) {
 	f.requirePlan()
 }
 
+func TestUnitThatHasBecomeDyingDoesNotStartItsTerm(t *testing.T) {
+	f := newManagedFixture(t, 3)
+	f.scaleTo(2)
+	f.requirePlan("db/2 dying")
+	f.checksLeadership = true
+	f.Units[0].Spec.Deposed, f.App.Status.Leadership = true, state.Leadership{Peer: f.Units[2].Peer(), Term: 2}
+	f.requirePlan("name db/0 as the next leader")
+	f.requirePlan("update db/0 to make it the leader")
+}
+
 func TestAbsentLeaderDoesNotHandOverToALeavingUnit(t *testing.T) {
 	f := newManagedFixture(t, 2)
 	f.checksLeadership = true
