@@ -198,6 +198,25 @@ func TestClaimIsDeletedOnlyWhileThatIsAskedFor(t *testing.T) {
 	}
 }
 
+func TestClaimChangesWhenItsDeletionIsCalledOff(t *testing.T) {
+	f := newManagedFixture(t, 1)
+	f.scaleTo(0)
+	f.requirePlan("db/0 dying")
+	f.finishTeardown(0)
+	f.requirePlan("db/0 dead")
+	f.requirePlan("replicas 0")
+	delete(f.Pods, 0)
+	f.requirePlan("annotate volume claim data-db-0")
+	f.App.Spec.Teardown.Storage = state.DeleteStorage
+	f.requirePlan("update db/0 to list the volume claims to delete")
+
+	// Another controller may have planned the deletion. If the claim stayed as it is, that would reach the next unit's data.
+	f.App.Spec.Teardown.Storage = state.RetainStorage
+	f.requirePlan("annotate volume claim data-db-0")
+	f.App.Spec.Teardown.Storage = state.DeleteStorage
+	f.requirePlan("remove db/0")
+}
+
 func TestReleaseKeepsAccessUntilNoPodHasAnAgent(t *testing.T) {
 	f := newManagedFixture(t, 1)
 	f.Role.Name, f.Binding.Name = "agent", "agent"

@@ -42,18 +42,19 @@ func finalizeClaims(s *Snapshot, u *state.Unit) (actions []Action, done bool) {
 		})}, false
 	}
 	anyTerminating := false
-	removedNote := claimnote.Note{Application: s.Key.Name, Unit: u.UID, Life: state.Dead}
 	for _, claim := range claims {
 		isListed := slices.Contains(listed, claim.UID)
-		belongsToUnit := isListed || len(listed) == 0
+		removedNote := claimnote.Note{Application: s.Key.Name, Unit: u.UID, Life: state.Dead, Kept: isListed}
 		note := claimnote.Of(claim)
 		hasData := u.Started() || note.IsMember()
 		switch {
 		case isListed && claim.DeletionTimestamp != nil:
 			anyTerminating = true
+		case note == removedNote:
+			// A listed claim that has been kept stays, even if its deletion is asked for again: the Unit may be gone by then.
 		case isListed && s.losesStorage(u):
 			actions = append(actions, DeleteClaim{claim})
-		case belongsToUnit && hasData && note != removedNote:
+		case isListed || len(listed) == 0 && hasData:
 			actions = append(actions, AnnotateClaim{Claim: claim, Note: removedNote})
 		}
 	}

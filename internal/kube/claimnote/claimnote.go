@@ -29,6 +29,10 @@ type Note struct {
 	NeedsUnit bool `json:"needsUnit,omitempty"`
 	// Hooks are those that a dying unit's teardown must run, separated by spaces.
 	Hooks string `json:"hooks,omitempty"`
+
+	// Kept is true if the claim was to be deleted with its dead unit, and that was called off. Writing it
+	// changes the claim, so a deletion that is still on its way conflicts.
+	Kept bool `json:"kept,omitempty"`
 }
 
 // stored is the JSON in the annotation. It includes the claim's name, so that a clone of the claim,
