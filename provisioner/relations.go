@@ -99,9 +99,7 @@ func (w relationWorker) readCached(r *relation.Relation) relations.Namespace {
 	in := relations.Namespace{Applications: map[string]*state.Application{}, Relations: w.caches.relations.InNamespace(r.Namespace)}
 	for _, name := range []string{r.Spec.Provider.Application, r.Spec.Requirer.Application} {
 		in.Applications[name] = w.caches.applications.Get(r.Namespace, name)
-		if !relations.IsReady(r) {
-			in.Units = append(in.Units, w.caches.units.OwnedBy(types.NamespacedName{Namespace: r.Namespace, Name: name})...)
-		}
+		in.Units = append(in.Units, w.caches.units.OwnedBy(types.NamespacedName{Namespace: r.Namespace, Name: name})...)
 	}
 	return in
 }

@@ -44,7 +44,37 @@ func (n Namespace) Check(r *relation.Relation) error {
 			return errors.Errorf("the Relation %s has the same spec.id: create this one again without that field", other.Name)
 		}
 	}
-	return cmp.Or(checkLimit(r.Spec.Provider, provided.Limit, earlier), checkLimit(r.Spec.Requirer, required.Limit, earlier))
+	return cmp.Or(n.checkIDIsFree(r), checkLimit(r.Spec.Provider, provided.Limit, earlier), checkLimit(r.Spec.Requirer, required.Limit, earlier))
+}
+
+// checkIDIsFree keeps both sides out of the relation while a unit on either side has its ID in use. The other side would
+// take that unit for a member.
+func (n Namespace) checkIDIsFree(r *relation.Relation) error {
+	for _, unit := range n.Units {
+		own, remote, isOwn := r.Spec.Ends(unit.Spec.Application)
+		if isOwn && r.Spec.ID != 0 && IsInOtherWithID(unit, state.UnitRelation{ID: r.Spec.ID, Endpoint: own.Endpoint, Remote: remote}) {
+			return errors.Errorf("%s is in another relation with the same spec.id: create this one again without that field", unit.UnitName())
+		}
+	}
+	return nil
+}
+
+// IsInOtherWithID reports whether the unit has yet to leave another relation that has this one's ID. Hooks know a relation
+// by its ID, so a unit cannot be in both.
+func IsInOtherWithID(u *state.Unit, related state.UnitRelation) bool {
+	for key, progress := range u.Status.Relations {
+		endpoint, id := state.SplitRelationKey(key)
+		if id == related.ID && (endpoint != related.Endpoint || progress.Application != related.Remote.Application) {
+			return true
+		}
+	}
+	other, exists := u.Spec.RelationWithID(related.ID)
+	return exists && !IsSame(other, related)
+}
+
+// IsSame reports whether the two have the same ID and the same endpoints.
+func IsSame(a, b state.UnitRelation) bool {
+	return a.ID == b.ID && a.Endpoint == b.Endpoint && a.Remote == b.Remote
 }
 
 // endpoint returns the declaration of one end, which must have the role.
@@ -107,20 +137,22 @@ func hasSameEnds(a, b *relation.Relation) bool {
 }
 
 // ChooseID returns the ID for a relation that passes [Namespace.Check]. If restored units have a relation between the same
-// endpoints, it is that one's, so they keep its data. Otherwise it is one that none of the Applications has had.
+// endpoints, it is that one's, so they keep its data. Otherwise, or if another Relation has taken that ID during the
+// restore, it is one that none of the Applications has had.
 func (n Namespace) ChooseID(r *relation.Relation) relation.ID {
 	last := relation.FirstID - 1
 	for _, app := range n.Applications {
 		last = max(last, app.Status.LastRelationID, highestID(app.Status.Shared.Data))
 	}
+	isTaken := map[relation.ID]bool{}
 	for _, other := range n.Relations {
-		last = max(last, other.Spec.ID)
+		last, isTaken[other.Spec.ID] = max(last, other.Spec.ID), true
 	}
 	for _, unit := range n.Units {
 		own, remote, _ := r.Spec.Ends(unit.Spec.Application)
 		for _, related := range unit.Spec.Relations {
 			isRestored := related.Restored || unit.AwaitsRestore()
-			if isRestored && related.Endpoint == own.Endpoint && related.Remote == remote {
+			if isRestored && related.Endpoint == own.Endpoint && related.Remote == remote && !isTaken[related.ID] {
 				return related.ID
 			}
 			last = max(last, related.ID)

@@ -64,6 +64,24 @@ func TestRelationThatCannotBeginSaysWhy(t *testing.T) {
 	}
 }
 
+func TestRelationIsInvalidWhileAUnitHasItsIDForAnother(t *testing.T) {
+	in, r := newNamespace(), newRelation("a", "db:sql", "web:db", 100)
+	in.Units = []*state.Unit{newUnit("db")}
+	unit := in.Units[0]
+	for endpoint, isValid := range map[string]bool{"sql": true, "stats": false} {
+		unit.Spec.Relations = []state.UnitRelation{{ID: 100, Endpoint: endpoint, Remote: r.Spec.Requirer, Restored: true}}
+		unit.Status.Relations = nil
+		if err := in.Check(r); (err == nil) != isValid {
+			t.Errorf("with %s in the unit's spec, got %v", endpoint, err)
+		}
+		unit.Spec.Relations = nil
+		unit.Status.Relations = map[string]state.Relation{endpoint + ":100": {Application: "web"}}
+		if err := in.Check(r); (err == nil) != isValid {
+			t.Errorf("with %s in the unit's status, got %v", endpoint, err)
+		}
+	}
+}
+
 func TestIDIsNewUnlessRestoredUnitsHaveOne(t *testing.T) {
 	r := newRelation("a", "db:sql", "web:db", 0)
 	unitWith := func(isRestored bool) []*state.Unit {
@@ -77,6 +95,10 @@ func TestIDIsNewUnlessRestoredUnitsHaveOne(t *testing.T) {
 		103: func(in *Namespace) { in.Relations = []*relation.Relation{newRelation("b", "x:y", "z:y", 102)} },
 		105: func(in *Namespace) { in.Units = unitWith(false) },
 		104: func(in *Namespace) { in.Units = unitWith(true) },
+		107: func(in *Namespace) {
+			in.Units = unitWith(true)
+			in.Relations = []*relation.Relation{newRelation("b", "x:y", "z:y", 104), newRelation("c", "x:z", "z:z", 106)}
+		},
 		110: func(in *Namespace) { in.Applications["web"].Status.Shared.Data = map[string]state.Bag{"db:109": nil} },
 		112: func(in *Namespace) {
 			in.Units = unitWith(false)
@@ -102,7 +124,8 @@ func TestRelationIsReadyOnceEveryUnitHasJoinedAndStaysSo(t *testing.T) {
 		}
 	}
 	join := func(unit, other *state.Unit, key string) {
-		unit.Status.Relations = map[string]state.Relation{key: {Created: true, Members: []state.Member{{Peer: other.Peer(), Version: "1"}}}}
+		members := []state.Member{{Peer: other.Peer(), Version: "1"}}
+		unit.Status.Relations = map[string]state.Relation{key: {Application: other.Spec.Application, Created: true, Members: members}}
 	}
 	in.Units = []*state.Unit{db}
 	require("waiting for web to get its units")

@@ -19,7 +19,7 @@ func updateRelations(s *Snapshot) []Action {
 	var actions []Action
 	endpoints := s.endpointNames()
 	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() && !s.AreRelationsUnknown }) {
-		wanted := s.relationsFor(unit.Spec.Relations)
+		wanted := s.relationsFor(s.acceptedRelationsFor(unit), unit.Spec.Relations)
 		if !isAlive(unit) {
 			wanted = s.keptRelations(unit.Spec.Relations)
 		}
@@ -33,8 +33,8 @@ func updateRelations(s *Snapshot) []Action {
 func (s *Snapshot) endpointNames() []string { return slices.Sorted(maps.Keys(s.App.Spec.Endpoints)) }
 
 // relationsFor returns the relations that a unit should have, in the order of their IDs. current is what it has now.
-func (s *Snapshot) relationsFor(current []state.UnitRelation) (wanted []state.UnitRelation) {
-	for _, related := range s.acceptedRelations() {
+func (s *Snapshot) relationsFor(accepted, current []state.UnitRelation) (wanted []state.UnitRelation) {
+	for _, related := range accepted {
 		// An agent runs no hook until it has read the other Application, so it gets the right to do that first.
 		if (s.mayReadApplication(related.Remote.Application) || overlapsAny(related, current)) && !overlapsAny(related, wanted) {
 			wanted = append(wanted, related)
@@ -59,7 +59,7 @@ func (s *Snapshot) acceptedRelations() (accepted []state.UnitRelation) {
 		related := state.UnitRelation{ID: r.Spec.ID, Endpoint: own.Endpoint, Remote: remote, WaitsForRemote: s.App.Spec.Teardown.WaitForPeers}
 		isValid, awaitsApplication := relations.Verdict(r)
 		isIn := s.anyUnitHas(func(other state.UnitRelation) bool {
-			return other.Key() == related.Key() && other.Remote == remote && (!other.Restored || awaitsApplication)
+			return relations.IsSame(other, related) && (!other.Restored || awaitsApplication)
 		})
 		// The units that were in it may all have been replaced. A leader that lacked it would drop the application's data in it.
 		_, hasData := s.App.Status.Shared.Data[related.Key()]
@@ -70,18 +70,21 @@ func (s *Snapshot) acceptedRelations() (accepted []state.UnitRelation) {
 	return accepted
 }
 
+// acceptedRelationsFor leaves out a relation that the unit cannot enter yet. A Unit can be restored after the other units have
+// entered a relation with an ID that it has in use.
+func (s *Snapshot) acceptedRelationsFor(u *state.Unit) []state.UnitRelation {
+	return slices.DeleteFunc(s.acceptedRelations(), func(related state.UnitRelation) bool {
+		isIn := slices.ContainsFunc(u.Spec.Relations, func(own state.UnitRelation) bool { return relations.IsSame(own, related) })
+		return !isIn && relations.IsInOtherWithID(u, related)
+	})
+}
+
 func (s *Snapshot) anyUnitHas(matches func(state.UnitRelation) bool) bool {
 	return s.countUnits(func(u *state.Unit) bool { return slices.ContainsFunc(u.Spec.Relations, matches) }) > 0
 }
 
-// isIDInOtherUse reports whether a unit has yet to leave a relation that has this one's ID, and is with another application.
 func (s *Snapshot) isIDInOtherUse(related state.UnitRelation) bool {
-	for _, unit := range s.Units {
-		if progress, isIn := unit.Status.Relations[related.Key()]; isIn && progress.Application != related.Remote.Application {
-			return true
-		}
-	}
-	return s.anyUnitHas(func(other state.UnitRelation) bool { return other.ID == related.ID && other.Remote != related.Remote })
+	return s.countUnits(func(u *state.Unit) bool { return relations.IsInOtherWithID(u, related) }) > 0
 }
 
 // keptRelations returns the relations of a dying unit. It enters no other, and it keeps one whose Relation is deleted, so

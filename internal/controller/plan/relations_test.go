@@ -95,6 +95,29 @@ func TestCopyOfARelationBeginsOnlyOnceItIsValidAndItsIDIsFree(t *testing.T) {
 	f.requireRelationIDs(100)
 }
 
+func TestUnitIsNeverInTwoRelationsWithOneID(t *testing.T) {
+	f := newRelatedFixture(t)
+	entered := f.Units[0].Spec.Relations
+	f.Units[0].Spec.Relations = nil
+	f.Units[0].Status.Relations = map[string]state.Relation{"stats:100": {Application: "web"}}
+	f.requireRelationIDs()
+
+	// It stays out even if another unit is in the new relation.
+	other := f.Units[0].DeepCopy()
+	other.Spec.Ordinal, other.Spec.Relations, other.Status.Relations = 1, entered, nil
+	f.Units[1] = other
+	f.requireRelationIDs(100)
+	if got := f.Units[0].Spec.Relations; len(got) > 0 {
+		t.Errorf("db/0 has entered %v", got)
+	}
+
+	f.Units[0].Status.Relations = nil
+	f.requireRelationIDs(100)
+	if got := f.Units[0].Spec.Relations; !slices.Equal(got, entered) {
+		t.Errorf("db/0 has the relations %v, want %v", got, entered)
+	}
+}
+
 func TestRestoredRelationWithAMissingApplicationCanBeEnded(t *testing.T) {
 	f := newRelatedFixture(t)
 	f.Units[0].Spec.Relations[0].Restored = true

@@ -67,7 +67,7 @@ func (s *Snapshot) newUnit(o state.Ordinal) *state.Unit {
 		Storage:      s.storageFor(o, nil),
 		Settings:     s.settings(),
 		Endpoints:    s.endpointNames(),
-		Relations:    s.relationsFor(s.restoredRelations()),
+		Relations:    s.relationsFor(s.acceptedRelations(), s.restoredRelations()),
 	}}
 }
 
