@@ -58,7 +58,10 @@ func (c *cluster) checkFinalMembers(unit *state.Unit, key string) {
 	}
 	c.require(9, len(own.members) == members, "%s has not run relation-departed for a unit that has left %s", unit.Name, key)
 	shared := bagOf(remote.sharedValue(remoteKey, remote.app.Status.Shared.Data[remoteKey][dataKey]))
-	mayKeepLostData := remote != c && remote.mayHaveOlderValues && shared == nil && strings.Contains(own.shared.text, dataKey)
+	// The data is also lost if the Relation was deleted during the restore, and has been created again with its ID.
+	_, id := state.SplitRelationKey(key)
+	mayBeLost := remote.mayHaveOlderValues || c.relationDeletedAt[id] != 0
+	mayKeepLostData := remote != c && mayBeLost && shared == nil && strings.Contains(own.shared.text, dataKey)
 	if !c.excuse(mayKeepLostData, agentKeepsLostData) {
 		c.requireLatestRead(unit, own.shared, remote.name+" in "+key, shared)
 	}
