@@ -110,7 +110,7 @@ func (c *cluster) annotatePod(a plan.AnnotatePod) error {
 	}
 	if value, changesHold := a.Annotations[layout.HoldAnnotation]; changesHold {
 		// A scale-down that is written during the reconcile pass may be missed. The pod then restarts.
-		wasTeardownDue := c.teardownDueAt != 0 && c.teardownDueAt <= c.passBeganAt
+		wasTeardownDue := c.teardownDueAt != 0 && c.teardownDueAt <= c.passBeganAt && c.isTeardownDue()
 		c.require(1, value != "" || !wasTeardownDue, "%s was let go for a rollout while a teardown was due", a.Pod.Name)
 		c.letGo[o] = value == ""
 		if value == "" {
@@ -124,15 +124,20 @@ func (c *cluster) annotatePod(a plan.AnnotatePod) error {
 	return nil
 }
 
-// updateHoldFacts is called after each change to the Application, the StatefulSet or a Unit.
-func (c *cluster) updateHoldFacts() {
-	isDue := c.isHolding() && slices.ContainsFunc(nonNil(c.units), func(u *state.Unit) bool {
+// isTeardownDue reports whether Hold is in effect, and a member is dying or has a pod beyond the replicas.
+func (c *cluster) isTeardownDue() bool {
+	return c.isHolding() && slices.ContainsFunc(nonNil(c.units), func(u *state.Unit) bool {
 		o := u.Spec.Ordinal
 		hasSurplusPod := int(o) >= c.replicasEnd() && c.members[o] != nil && c.pods[o] != nil
 		return u.Spec.Life == state.Dying || hasSurplusPod
 	})
+}
+
+// updateHoldFacts is called after each change to the Application, the StatefulSet or a Unit. The deletion of a pod
+// shows only at the next of those.
+func (c *cluster) updateHoldFacts() {
 	switch {
-	case !isDue:
+	case !c.isTeardownDue():
 		c.teardownDueAt = 0
 	case c.teardownDueAt == 0:
 		c.teardownDueAt = c.version
