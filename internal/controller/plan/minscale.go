@@ -30,16 +30,19 @@ func (s *Snapshot) unitsAboveMinScale() int {
 	return s.countUnits(func(u *state.Unit) bool { return isAlive(u) && u.Started() }) - int(s.minScale())
 }
 
+// canStart reports whether the unit is alive, and has started or still can. Under Hold, a new unit beyond the replicas
+// gets no pod, even if minScale keeps it.
+func (s *Snapshot) canStart(u *state.Unit) bool {
+	o := u.Spec.Ordinal
+	return isAlive(u) && (u.Started() || s.Pods[o] != nil || !s.isHolding() || !s.isBeyondReplicas(o))
+}
+
 // minScaleCondition returns a Stalled condition if the request cannot be met without going below
 // spec.teardown.minScale.
 func (s *Snapshot) minScaleCondition() (c condition, isBelow bool) {
 	leaving := s.unitsWhere(s.mustLeave)
-	// Under Hold, a new unit beyond the replicas gets no pod.
-	canStart := func(u *state.Unit) bool {
-		return isAlive(u) && (u.Started() || s.Pods[u.Spec.Ordinal] != nil || !s.isHolding() || !s.isBeyondReplicas(u.Spec.Ordinal))
-	}
 	switch alive := s.countUnits(isAlive); {
-	case len(leaving) > 0 && s.countUnits(canStart) <= int(s.minScale()):
+	case len(leaving) > 0 && s.countUnits(s.canStart) <= int(s.minScale()):
 		return stalled(state.BelowMinScaleReason,
 			"tearing down %s would leave fewer than the %d units of spec.teardown.minScale: add a unit first, lower minScale, or force the removal",
 			leaving[0].UnitName(), s.minScale()), true

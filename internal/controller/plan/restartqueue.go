@@ -97,9 +97,11 @@ func (s *Snapshot) unitAwaitedByRequest(u *state.Unit) *state.Unit {
 	return s.unreadySurvivor()
 }
 
-// unreadySurvivor returns the highest unit that stays, and has no ready pod, or nil.
+// unreadySurvivor returns the highest unit that stays and has no ready pod, or nil. It leaves out one that can never start.
 func (s *Snapshot) unreadySurvivor() *state.Unit {
-	return cmp.Or(s.unitsWhere(func(u *state.Unit) bool { return s.isSurvivor(u) && !podstatus.IsReady(s.Pods[u.Spec.Ordinal]) })...)
+	return cmp.Or(s.unitsWhere(func(u *state.Unit) bool {
+		return s.isSurvivor(u) && s.canStart(u) && !podstatus.IsReady(s.Pods[u.Spec.Ordinal])
+	})...)
 }
 
 // areRestartsDeferred reports whether no restart may begin yet. A teardown that has begun always comes first.
