@@ -115,6 +115,24 @@ func TestDeleteWhenScaledIsDeniedAsSoonAsHoldIsAskedFor(t *testing.T) {
 	db.AwaitScale(1)
 }
 
+func TestDeleteWhenScaledIsDeniedUntilHoldHasEnded(t *testing.T) {
+	skipIfShort(t)
+	db := cluster.Start(t, rig.Replicas(1))
+	db.Kubectl("", "patch", "wdapp/db", "--type=merge", `--patch={"spec":{"directScaling":"Hold"}}`)
+	rig.Await(t, func() error { return rig.Expect(db.StoredApplication().Status.Holding, "Hold is not in effect") })
+	tryDryRun := func(patch string) string {
+		return db.TryKubectl("", "patch", "statefulset/db", "--dry-run=server", "--patch="+patch).String()
+	}
+
+	resume := cluster.PauseControllers(t)
+	db.Kubectl("", "patch", "wdapp/db", "--type=merge", `--patch={"spec":{"directScaling":"Refuse"}}`)
+	// This denial shows that the admission policy has seen the change.
+	rig.Await(t, func() error { return rig.Contains(tryDryRun(`{"spec":{"replicas":0}}`), "exit code 1") })
+	rig.Must(t, rig.Contains(tryDryRun(deleteWhenScaled), "exit code 1", "would delete the volumes"))
+	resume()
+	rig.Await(t, func() error { return rig.Contains(tryDryRun(deleteWhenScaled), "exit code 0") })
+}
+
 func TestForcedUnitKeepsItsVolumeWhateverTheRetentionPolicy(t *testing.T) {
 	skipIfShort(t)
 	t.Parallel()

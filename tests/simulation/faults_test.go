@@ -97,8 +97,9 @@ func deletesClaimsWhenScaled(set *appsv1.StatefulSet) bool {
 	return set.Spec.PersistentVolumeClaimRetentionPolicy != nil
 }
 
-func wantsHold(app *state.Application) bool {
-	return app.Spec.DirectScaling == state.HoldScaling && app.DeletionTimestamp == nil
+// mayHold reports whether Hold is asked for, or the controller has yet to end it.
+func mayHold(app *state.Application) bool {
+	return app.Spec.DirectScaling == state.HoldScaling && app.DeletionTimestamp == nil || app.Status.Holding
 }
 
 // setWhenScaledToDelete sets whenScaled: Delete on the StatefulSet, unless the scaling guard
@@ -112,7 +113,7 @@ func (sim *simulator) setWhenScaledToDelete(int) string {
 			return createsPod
 		})
 	}
-	if sim.app == nil || wantsHold(sim.app) || hasSurplusPods || sim.set.Status.ObservedGeneration != sim.set.Generation {
+	if sim.app == nil || mayHold(sim.app) || hasSurplusPods || sim.set.Status.ObservedGeneration != sim.set.Generation {
 		return noEffect
 	}
 	sim.editStatefulSet(func(spec *appsv1.StatefulSetSpec) {

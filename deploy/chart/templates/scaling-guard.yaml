@@ -99,10 +99,12 @@ spec:
       reason: Forbidden
       message: an application can have at most 10000 units
     # Deny setting whenScaled: Delete while pods are being removed, or can be at any time, because
-    # Kubernetes would delete their claims. Hold can come into effect at any time once it is asked for.
+    # Kubernetes would delete their claims. Hold can come into effect at any time once it is asked for, and
+    # it is back in effect at once if it is asked for again before the controller has ended it.
     - expression: >-
         oldObject == null || !variables.whole || !has(variables.status.occupied) ||
-        !variables.wantsHold && variables.status.occupied.end <= variables.new.end && oldObject.status.replicas <= variables.new.replicas ||
+        !variables.wantsHold && !variables.status.?holding.orValue(false) &&
+          variables.status.occupied.end <= variables.new.end && oldObject.status.replicas <= variables.new.replicas ||
         object.spec.?persistentVolumeClaimRetentionPolicy.?whenScaled.orValue('') != 'Delete' ||
         oldObject.spec.?persistentVolumeClaimRetentionPolicy.?whenScaled.orValue('') == 'Delete'
       reason: Forbidden
