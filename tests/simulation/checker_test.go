@@ -273,6 +273,7 @@ func (c *cluster) recordDeletableClaim(unit *state.Unit) {
 // succeeded. The departure is nil if none was written.
 func (c *cluster) onUnitRemoved(unit *state.Unit, departure *state.Departure) {
 	c.requireApplicationRestored(unit.Name)
+	c.roleIsDeleted = c.roleIsDeleted || unit.Spec.Released && c.app != nil
 	c.leaving[unit.Spec.Ordinal] = false
 	c.lastRemovalAt = c.version + 1
 	mayBeRemoved := unit.Spec.Life == state.Dead || unit.Spec.Released || c.app == nil

@@ -54,6 +54,8 @@ type cluster struct {
 	// roleIsMarked is true if the agents' Role has the annotation that proves that its
 	// Application has existed in this cluster.
 	roleIsMarked bool
+	// roleIsDeleted is true once a release has begun to remove the Units. The real controller deletes the Role just before that.
+	roleIsDeleted bool
 
 	// drains holds the caller, if any, that is trying to evict the pod at each ordinal.
 	drains        [maxOrdinals]*drain

@@ -65,7 +65,7 @@ func (c *cluster) readInto(into *objects, resources ...resource) {
 		switch r {
 		case applications:
 			into.app = c.app
-			into.roleIsMarked = c.roleIsMarked
+			into.roleIsMarked, into.roleIsDeleted = c.roleIsMarked, c.roleIsDeleted
 		case statefulSets:
 			into.set = c.set
 			into.podTemplates = c.podTemplates

@@ -26,16 +26,17 @@ import (
 
 // objects is what a reconcile pass has read, from the caches or live.
 type objects struct {
-	app          *state.Application
-	set          *appsv1.StatefulSet
-	hookRevision string
-	units        []*state.Unit
-	pods         []*corev1.Pod
-	claims       []*metav1.ObjectMeta
-	relations    []*relation.Relation
-	podTemplates map[string]*corev1.PodTemplateSpec
-	roleIsMarked bool
-	now          time.Time
+	app           *state.Application
+	set           *appsv1.StatefulSet
+	hookRevision  string
+	units         []*state.Unit
+	pods          []*corev1.Pod
+	claims        []*metav1.ObjectMeta
+	relations     []*relation.Relation
+	podTemplates  map[string]*corev1.PodTemplateSpec
+	roleIsMarked  bool
+	roleIsDeleted bool
+	now           time.Time
 }
 
 // snapshot converts the objects to the planner's input. The agents' Role and RoleBinding, and the
@@ -59,7 +60,7 @@ func (read objects) snapshot() *plan.Snapshot {
 		s.Claims[claim.Name] = claim
 	}
 	hasDyingUnit := slices.ContainsFunc(read.units, func(u *state.Unit) bool { return u.Spec.Life == state.Dying })
-	if !s.IsReleasing() || s.TemplateHasInitContainer() || hasDyingUnit {
+	if !s.IsReleasing() || !read.roleIsDeleted && (s.TemplateHasInitContainer() || hasDyingUnit) {
 		s.Role = &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{UID: "role"}}
 		if s.App != nil {
 			s.Role.Rules = s.AgentRules()

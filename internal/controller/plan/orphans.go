@@ -48,7 +48,7 @@ func removeStrayUnits(s *Snapshot) []Action {
 		return nil
 	}
 	return actionsFor(s.unitsWhere(func(u *state.Unit) bool {
-		return isAlive(u) && !u.AwaitsRestore() && !u.Status.Admitted && !heldByOtherFinalizer(u)
+		return !isDead(u) && !u.AwaitsRestore() && !u.Status.Admitted && !heldByOtherFinalizer(u)
 	}), func(u *state.Unit) Action { return RemoveUnit{Unit: u} })
 }
 

@@ -226,9 +226,33 @@ func TestReleaseKeepsAccessUntilNoPodHasAnAgent(t *testing.T) {
 	f.Set = patchTemplate(t, f.Set, nil)
 	f.requireIdle(state.Reconciling, "waiting for pod db-0 to restart without the agent")
 	f.startPod(0)
-	f.requirePlan("remove db/0", "annotate volume claim data-db-0", "delete ConfigMap hooks", "delete RoleBinding agent", "delete Role agent")
+	f.requirePlan("delete Role agent", "remove db/0", "annotate volume claim data-db-0", "delete ConfigMap hooks", "delete RoleBinding agent")
 	f.Role, f.Binding, f.ConfigMaps = nil, nil, nil
 	f.requirePlan("remove the Application's finalizer")
+}
+
+func TestSidecarThatArrivesDuringTheCleanupLowersNoReplicas(t *testing.T) {
+	f := newManagedFixture(t, 2)
+	f.App.DeletionTimestamp = new(metav1.Now())
+	f.requirePlan("update db/1 to release it", "update db/0 to release it")
+	// The cleanup has got this far, and the template that has the sidecar has taken the pod.
+	f.Role = nil
+	delete(f.Units, 1)
+	delete(f.Pods, 1)
+	clear(f.Claims)
+	f.requirePlan("take the agent out of the pod template")
+}
+
+func TestUnitsCreatedAfterAReleaseAreRemoved(t *testing.T) {
+	f := newManagedFixture(t, 2)
+	f.scaleTo(1)
+	f.requirePlan("db/1 dying")
+	f.Set = patchTemplate(t, f.Set, nil)
+	f.App, f.Role = nil, nil
+	for _, unit := range f.Units {
+		unit.Status = state.UnitStatus{}
+	}
+	f.requirePlan("remove db/1", "remove db/0")
 }
 
 func TestSurvivorsOfAnOrderedSetLeaveOutPodsThatCannotStart(t *testing.T) {

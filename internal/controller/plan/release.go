@@ -38,8 +38,10 @@ func releaseStatefulSet(s *Snapshot) []Action {
 	}
 	if podtemplate.HasSidecar(&s.Set.Spec.Template) {
 		// Lower the replicas past pods that never left the init container, or removing it would let them run.
+		// Once the Role is gone, the Units may be too, and a pod without one may still be a member's. The sidecar
+		// is then from a write that has arrived late.
 		size := s.replicasFor(anyUnit)
-		if s.App != nil && !s.hasRestoredTemplate() && s.replicas() > size {
+		if s.App != nil && s.Role != nil && !s.hasRestoredTemplate() && s.replicas() > size {
 			if !s.isSpecObserved() {
 				return nil
 			}
@@ -146,9 +148,10 @@ func deleteOwnObjects(s *Snapshot) []Action {
 		actions = append(actions, DeleteBinding{s.Binding})
 	}
 	// With no Application, the Role is the proof that these objects may be deleted, so it is deleted last.
+	// Otherwise it goes first, which tells releaseStatefulSet that the Units no longer list every member.
 	isLast := len(actions) == 0 && !s.isAnyInOwnerDelay()
 	if s.Role != nil && s.Role.DeletionTimestamp == nil && (s.App != nil || isLast) {
-		actions = append(actions, DeleteRole{s.Role})
+		actions = slices.Insert(actions, 0, Action(DeleteRole{s.Role}))
 	}
 	if len(actions) == 0 && s.App != nil && slices.Contains(s.App.Finalizers, state.Finalizer) {
 		return []Action{FinalizeApplication{s.App, s.IsPurging()}}

@@ -119,6 +119,7 @@ func TestDepartureNamesTheHooksThatADeletedSetSkipped(t *testing.T) {
 	f := newManagedFixture(t, 1)
 	f.Units[0].Status.DepartureHooks = []state.Hook{state.PreTeardown, state.Remove}
 	f.App.DeletionTimestamp, f.Set = new(metav1.Now()), nil
+	f.Role = nil
 	clear(f.Pods)
 	if unfinished := Next(f.Snapshot)[0].(RemoveUnit).Departure.Record.Unfinished; !slices.Equal(unfinished, []state.Hook{state.Remove}) {
 		t.Errorf("got %q", unfinished)
