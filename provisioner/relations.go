@@ -65,7 +65,7 @@ func (w relationWorker) reconcile(ctx context.Context, r *relation.Relation) err
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	in := w.readCached(r)
-	if r.Spec.ID == 0 && r.DeletionTimestamp == nil && in.Check(r) == nil {
+	if in.IsDueForID(r) {
 		return w.assignID(ctx, r, in)
 	}
 	wanted := r.DeepCopy()

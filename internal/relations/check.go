@@ -136,7 +136,13 @@ func hasSameEnds(a, b *relation.Relation) bool {
 	return a.Spec.Provider == b.Spec.Provider && a.Spec.Requirer == b.Spec.Requirer
 }
 
-// ChooseID returns the ID for a relation that passes [Namespace.Check]. If restored units have a relation between the same
+// IsDueForID reports whether the relation has no ID, and may get one now. It waits until both applications have their Units,
+// because a restore may be about to bring those, with the ID that the relation had.
+func (n Namespace) IsDueForID(r *relation.Relation) bool {
+	return r.Spec.ID == 0 && r.DeletionTimestamp == nil && n.Check(r) == nil && n.applicationWithoutUnits(r) == ""
+}
+
+// ChooseID returns the ID for a relation that is due for one. If restored units have a relation between the same
 // endpoints, it is that one's, so they keep its data. Otherwise, or if another Relation has taken that ID during the
 // restore, it is one that none of the Applications has had.
 func (n Namespace) ChooseID(r *relation.Relation) relation.ID {

@@ -76,13 +76,11 @@ func Verdict(r *relation.Relation) (isValid, awaitsApplication bool) {
 
 // JoinWait describes a unit that has not yet joined every unit of the other side. It returns "" if there is none.
 func (n Namespace) JoinWait(r *relation.Relation) string {
+	if name := n.applicationWithoutUnits(r); name != "" {
+		return fmt.Sprintf("waiting for %s to get its units", name)
+	}
 	if r.Spec.ID == 0 {
 		return "waiting for the controller to give it an ID"
-	}
-	for _, name := range []string{r.Spec.Provider.Application, r.Spec.Requirer.Application} {
-		if n.awaitsFirstUnit(name) {
-			return fmt.Sprintf("waiting for %s to get its units", name)
-		}
 	}
 	units := n.runningUnits(r.Spec)
 	for _, unit := range units {
@@ -99,11 +97,26 @@ func (n Namespace) JoinWait(r *relation.Relation) string {
 	return ""
 }
 
-// awaitsFirstUnit reports whether the application has no unit, and is not known to want none.
+// applicationWithoutUnits returns an application of the relation that has yet to get its units, or "".
+func (n Namespace) applicationWithoutUnits(r *relation.Relation) string {
+	for _, name := range []string{r.Spec.Provider.Application, r.Spec.Requirer.Application} {
+		if n.awaitsFirstUnit(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// awaitsFirstUnit reports whether the application has no unit, and is not known to want none. A status from a backup
+// can be Ready before the Units that it counts have been restored.
 func (n Namespace) awaitsFirstUnit(name string) bool {
 	app := n.Applications[name]
 	hasUnit := slices.ContainsFunc(n.Units, func(u *state.Unit) bool { return u.Spec.Application == name })
-	return app != nil && !hasUnit && !meta.IsStatusConditionTrue(app.Status.Conditions, string(state.Ready))
+	if app == nil || hasUnit {
+		return false
+	}
+	occupied := app.Status.Occupied
+	return !meta.IsStatusConditionTrue(app.Status.Conditions, string(state.Ready)) || occupied != nil && occupied.End > occupied.Start
 }
 
 // LeaveWait describes a unit that has not yet run relation-broken for a relation that was deleted. It returns "" if

@@ -82,6 +82,25 @@ func TestRelationIsInvalidWhileAUnitHasItsIDForAnother(t *testing.T) {
 	}
 }
 
+func TestIDWaitsForUnitsThatARestoreMayBring(t *testing.T) {
+	in, r := newNamespace(), newRelation("a", "db:sql", "web:db", 0)
+	in.Units = []*state.Unit{newUnit("db")}
+	require := func(when string, want bool) {
+		t.Helper()
+		if got := in.IsDueForID(r); got != want {
+			t.Errorf("%s: got %t", when, got)
+		}
+	}
+	require("web has no status", false)
+	status := &in.Applications["web"].Status
+	status.Conditions = []metav1.Condition{{Type: string(state.Ready), Status: metav1.ConditionTrue}}
+	require("web wants no unit", true)
+	status.Occupied = &state.Span{End: 1}
+	require("web's status counts a unit that is missing", false)
+	in.Units = append(in.Units, newUnit("web"))
+	require("web has its unit", true)
+}
+
 func TestIDIsNewUnlessRestoredUnitsHaveOne(t *testing.T) {
 	r := newRelation("a", "db:sql", "web:db", 0)
 	unitWith := func(isRestored bool) []*state.Unit {

@@ -61,7 +61,8 @@ type Spec struct {
 	Requirer End `json:"requirer"`
 
 	// ID is the number by which hooks know the relation. Leave it out: the controller sets it once both endpoints exist
-	// and fit each other, and the relation begins then. It is in the spec so that a backup keeps it.
+	// and fit each other, and both applications have their Units. The relation begins then. It is in the spec so that a
+	// backup keeps it.
 	//
 	// +optional
 	// +kubebuilder:validation:Minimum=100

@@ -136,7 +136,7 @@ func (ns *namespace) reconcileRelations() {
 	for _, r := range relations.OldestFirst(ns.relations.existing()) {
 		read.Relations = ns.relations.existing()
 		wanted := *r
-		if r.Spec.ID == 0 && read.Check(r) == nil {
+		if read.IsDueForID(r) {
 			wanted.Spec.ID = read.ChooseID(r)
 			wanted.Generation++
 			ns.checkNewRelationID(wanted.Spec.ID, read.Units)

@@ -65,7 +65,6 @@ var normalPhases = slices.Concat(
 		{createHookRevision, prerequisite},
 		{grantAgentAccess, prerequisite},
 		{recordRoleUID, prerequisite},
-		{recordLastRelationID, independent},
 		{updateRelations, independent},
 		{recordAgentImage, prerequisite},
 		{injectSidecar, prerequisite},
@@ -118,8 +117,9 @@ var finishTeardownPhases = []phase{
 	{recordContainerRestarts, background}, // Before removeDeadUnits deletes the pod that shows the restarts.
 	{markDead, independent},               // Step 4: each unit whose hooks have succeeded becomes dead.
 	{allowEvictions, independent},
-	{removeDeadUnits, independent}, // Step 5: the replicas are lowered, and the pods and then the Units are deleted.
-	{runPostTeardown, independent}, // Between the deletion of a pod and that of its Unit.
+	{recordLastRelationID, independent}, // Before the last Unit that has an ID is removed, or is told to leave that relation.
+	{removeDeadUnits, independent},      // Step 5: the replicas are lowered, and the pods and then the Units are deleted.
+	{runPostTeardown, independent},      // Between the deletion of a pod and that of its Unit.
 }
 
 // finishRestartPhases take a restart that has begun to its end. A pod that was let go for a rollout is held again
@@ -148,7 +148,6 @@ var misconfiguredPhases = slices.Concat(
 		{beginRestart, independent},
 		{deleteUnwantedPods, independent},
 		{grantAgentAccess, independent},
-		{recordLastRelationID, independent},
 		{updateRelations, independent},
 	},
 	finishRestartPhases,

@@ -169,9 +169,12 @@ func (s *Snapshot) lastRelationID() relation.ID {
 	return slices.Max(append(s.UnitRelationIDs(), s.App.Status.LastRelationID))
 }
 
-// recordLastRelationID stores the ID of a new relation before updateRelations can take it from the units, or a later
-// Relation would get the same one. The rest of the status is written only when nothing else is due, which may be too late.
+// recordLastRelationID stores the ID of a new relation while a Unit still has it, or a later Relation would get the same
+// one. The rest of the status is written only when nothing else is due, which may be too late.
 func recordLastRelationID(s *Snapshot) []Action {
+	if s.IsDeleted() {
+		return nil
+	}
 	last := s.lastRelationID()
 	if last == s.App.Status.LastRelationID {
 		return nil

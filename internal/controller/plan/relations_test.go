@@ -95,6 +95,19 @@ func TestCopyOfARelationBeginsOnlyOnceItIsValidAndItsIDIsFree(t *testing.T) {
 	f.requireRelationIDs(100)
 }
 
+func TestIDOfARelationStaysTakenIfItsLastUnitIsRemovedAtOnce(t *testing.T) {
+	f := newRelatedFixture(t)
+	f.Relations = nil
+	f.Units[0].Spec.Destroy = &state.DestroyRequest{Force: true}
+	clear(f.Pods)
+	for actions := Next(f.Snapshot); len(actions) > 0 && len(f.UnitRelationIDs()) > 0; actions = Next(f.Snapshot) {
+		f.apply(actions)
+	}
+	if got := f.App.Status.LastRelationID; got != 100 || len(f.UnitRelationIDs()) > 0 {
+		t.Errorf("the last ID is %d, and the units have %v", got, f.UnitRelationIDs())
+	}
+}
+
 func TestUnitIsNeverInTwoRelationsWithOneID(t *testing.T) {
 	f := newRelatedFixture(t)
 	entered := f.Units[0].Spec.Relations
