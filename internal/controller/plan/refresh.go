@@ -67,10 +67,11 @@ func (s *Snapshot) unitBeingRefreshed() *state.Unit {
 	busy := s.unitsWhere(isRefreshing)
 	behind := s.unitsWhere(func(u *state.Unit) bool { return isAlive(u) && hasFinishedSetup(u) && u.Spec.Hooks != s.Hooks.Source })
 	// A unit that has begun its refresh comes first, and then a broken one, because it may be what keeps the
-	// units above it from getting pods. A postponed restart or a post-teardown may need the new hooks too.
-	// A unit that cannot get a pod is skipped.
+	// units above it from getting pods. A restart that is failing or postponed, or a post-teardown, may need the new
+	// hooks too. A unit that cannot get a pod is skipped.
 	canWait := func(u *state.Unit) bool {
-		return !isBroken(u) && u.Spec.RestartPostponedAt == nil && u.Spec.PostTeardown == nil
+		isRestartFailing := u.Spec.Restart != nil && hasFailed(u.CurrentHook())
+		return !isBroken(u) && !isRestartFailing && u.Spec.RestartPostponedAt == nil && u.Spec.PostTeardown == nil
 	}
 	for _, unit := range slices.Concat(busy, slices.DeleteFunc(slices.Clone(behind), canWait)) {
 		if s.Pods[unit.Spec.Ordinal] != nil || s.describeOrderingBlock(unit.Spec.Ordinal) == "" {

@@ -79,6 +79,22 @@ func TestUnitThatBlocksAnothersPodIsRefreshedFirst(t *testing.T) {
 	f.requirePlan("update db/0 to ask it to run pre-refresh")
 }
 
+func TestFailingPreRestartGetsNewHooksBeforeAUnitThatHasNoPod(t *testing.T) {
+	f := newGatedFixture(t, 2)
+	f.makeOrdered()
+	f.Pods[0].Status.Conditions = nil
+	f.requestRestart(0)
+	f.requireTurn(0, state.ReasonRequest)
+	f.failRestartHook(0, state.PreRestart, 1)
+	f.changeHooks("new")
+	f.Units[1].Spec.Hooks = f.Hooks.Source
+	delete(f.Pods, 1)
+	f.passTime(postponeAfter)
+	f.requirePlan("update db/0" + isPostponed)
+	f.Units[0].Status.Restart = nil
+	f.requirePlan("update db/0 to ask it to run pre-refresh")
+}
+
 func TestAgentIsNotUpgradedBetweenBatches(t *testing.T) {
 	f := newManagedFixture(t, 2)
 	f.scaleTo(1)
