@@ -5,7 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/internal/kube/layout"
@@ -148,6 +147,20 @@ func TestLeavingUnitThatCannotComeBackGetsTheNewTemplate(t *testing.T) {
 			f.requirePlan("update db/2 to restart it from the latest pod template")
 			f.requirePlan("delete pod db-2")
 		})
+	}
+}
+
+func TestUnitThatIsForcedBeforeItsRestartKeepsItsPod(t *testing.T) {
+	f := newHeldFixture(t, 3)
+	f.Units[2].Spec.Stopped = true
+	f.crashLoop(2, "db")
+	f.Set.Status.UpdateRevision = "fixed"
+	f.editReplicas(2)
+	f.requirePlan("update db/2 to restart it from the latest pod template")
+	f.Units[2].Spec.Destroy = &state.DestroyRequest{At: metav1.NewMicroTime(f.Now), Force: true, MaxWaitSeconds: 60}
+	f.requirePlan("db/2 dying")
+	if got := restartLeavingPods(f.Snapshot); len(got) > 0 {
+		t.Errorf("the plan is %v", got)
 	}
 }
 

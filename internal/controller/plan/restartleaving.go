@@ -19,7 +19,7 @@ func restartLeavingPods(s *Snapshot) (actions []Action) {
 	restarting := s.unitsWhere(s.awaitsNewPod)
 	for _, unit := range restarting {
 		awaitsPreRestart := s.isChosenForNewTemplate(unit) && !s.mayRestartNow(unit)
-		if s.isCurrentPod(unit, unit.Spec.ReplacePod) && !awaitsPreRestart {
+		if s.isCurrentPod(unit, unit.Spec.ReplacePod) && !awaitsPreRestart && !s.keepsPodForTeardown(unit) {
 			actions = append(actions, DeletePod{s.Pods[unit.Spec.Ordinal]})
 		}
 	}
@@ -47,6 +47,12 @@ func restartLeavingPods(s *Snapshot) (actions []Action) {
 		}
 	}
 	return nil
+}
+
+// keepsPodForTeardown reports whether a unit that was chosen to restart must now go on with its teardown in the pod that it
+// has. It may have been forced since, or refreshDying may no longer ask for the restart.
+func (s *Snapshot) keepsPodForTeardown(u *state.Unit) bool {
+	return isDying(u) && layout.HasInitContainer(&s.Pods[u.Spec.Ordinal].Spec) && s.App.Spec.Hooks.RefreshDying != state.RefreshOnFailure
 }
 
 // cannotComeBack reports whether every teardown waits for a leaving unit whose pod cannot run. They may wait for it to come
