@@ -183,7 +183,8 @@ func (c *cluster) checkRestartsOnUnitChange(old, unit *state.Unit) {
 		// A unit that has never run with hooks has nothing to refresh.
 		isRefresh := old.Status.Hooks != nil && old.Status.Stage != state.StageSetup
 		for _, other := range c.unitsInRestart() {
-			isFix := other == unit && facts.hasFailed
+			// A hook may have been failing since before the restart.
+			isFix := other == unit && (facts.hasFailed || old.Status.Reaction != nil && old.Status.Reaction.Failures > 0)
 			isExcused := !isRefresh || c.excuse(isFix, hooksFixRestart) || c.mayBeginDuringRestartOf(other)
 			c.require(13, isExcused, "%s is given new hooks before %s has finished post-restart", unit.Name, other.Name)
 		}
