@@ -35,14 +35,23 @@ func (u Unit) Evict() {
 	u.awaitPodDeleted(pod)
 }
 
-// TryEvict calls the eviction API exactly once, and returns the API server's error. It does not wait for the pod
-// to go.
-func (u Unit) TryEvict(options ...EvictOption) error {
+// TryEvict gets one decision from the eviction API, and returns the API server's error. It does not wait for the pod
+// to go. It asks again only if the API server was too slow for the webhook to decide, as it can be on a busy machine.
+func (u Unit) TryEvict(options ...EvictOption) (answer error) {
 	u.app.t.Helper()
 	var request evictionRequest
 	for _, option := range options {
 		option(&request)
 	}
+	Await(u.app.t, func() error {
+		answer = u.postEviction(request)
+		isUndecided := answer != nil && Contains(answer.Error(), "cannot tell whether", "deadline") == nil
+		return Expect(!isUndecided, "%v", answer)
+	})
+	return answer
+}
+
+func (u Unit) postEviction(request evictionRequest) error {
 	return u.app.Kube.CoreV1().RESTClient().Post().
 		Namespace(u.app.Namespace).Resource("pods").Name(u.Name).SubResource("eviction").
 		VersionedParams(&request.query, scheme.ParameterCodec).
