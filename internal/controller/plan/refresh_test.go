@@ -10,14 +10,15 @@ import (
 	"winddown.dev/winddown/state"
 )
 
-func (f fixture) changeHooks(revision string) {
+func (f fixture) changeHooks() {
+	const revision = "new"
 	f.Hooks.Source.Revision, f.ConfigMaps = revision, append(f.ConfigMaps, &metav1.ObjectMeta{Name: revision})
 	f.Role.Rules = f.AgentRules()
 }
 
 func TestBrokenUnitIsRefreshedFirstAndAlone(t *testing.T) {
 	f := newManagedFixture(t, 3)
-	f.changeHooks("new")
+	f.changeHooks()
 	f.requirePlan("update db/2 to ask it to run pre-refresh")
 	f.Units[0].Status.Reaction = &state.HookRun{Name: state.ConfigChanged, Failures: 1}
 	f.requirePlan("update db/0 to ask it to run pre-refresh", "update db/2 to withdraw its pre-refresh check")
@@ -71,7 +72,7 @@ func TestHooksThatAreBeingAdoptedAreNotDeleted(t *testing.T) {
 func TestUnitThatBlocksAnothersPodIsRefreshedFirst(t *testing.T) {
 	f := newManagedFixture(t, 3)
 	f.makeOrdered()
-	f.changeHooks("new")
+	f.changeHooks()
 	f.Units[2].Spec.Hooks = f.Hooks.Source
 	delete(f.Pods, 2)
 	f.dropAgentReadiness(0)
@@ -86,7 +87,7 @@ func TestFailingPreRestartGetsNewHooksBeforeAUnitThatHasNoPod(t *testing.T) {
 	f.requestRestart(0)
 	f.requireTurn(0, state.ReasonRequest)
 	f.failRestartHook(0, state.PreRestart, 1)
-	f.changeHooks("new")
+	f.changeHooks()
 	f.Units[1].Spec.Hooks = f.Hooks.Source
 	delete(f.Pods, 1)
 	f.passTime(postponeAfter)

@@ -39,7 +39,7 @@ func TestStatusHasTheWaitThatItsMessageDescribes(t *testing.T) {
 			f.requirePlan("update db/1 to ask it to run pre-teardown")
 		}, "", ""},
 		"a refresh, whose message the CLI must print": {func(f fixture) {
-			f.changeHooks("new")
+			f.changeHooks()
 			f.requirePlan("update db/1 to ask it to run pre-refresh")
 		}, "", ""},
 		"a peer": {func(f fixture) {
