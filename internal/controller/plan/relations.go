@@ -17,9 +17,9 @@ import (
 // updateRelations gives each unit the application's endpoints and relations.
 func updateRelations(s *Snapshot) []Action {
 	var actions []Action
-	endpoints := s.endpointNames()
+	endpoints, accepted := s.endpointNames(), s.acceptedRelations()
 	for _, unit := range s.unitsWhere(func(u *state.Unit) bool { return !u.Finished() && !s.AreRelationsUnknown }) {
-		wanted := s.relationsFor(s.acceptedRelationsFor(unit), unit.Spec.Relations)
+		wanted := s.relationsFor(relationsOpenTo(unit, accepted), unit.Spec.Relations)
 		if !isAlive(unit) {
 			wanted = s.keptRelations(unit.Spec.Relations)
 		}
@@ -70,10 +70,10 @@ func (s *Snapshot) acceptedRelations() (accepted []state.UnitRelation) {
 	return accepted
 }
 
-// acceptedRelationsFor leaves out a relation that the unit cannot enter yet. A Unit can be restored after the other units have
+// relationsOpenTo leaves out each relation that the unit cannot enter yet. A Unit can be restored after the other units have
 // entered a relation with an ID that it has in use.
-func (s *Snapshot) acceptedRelationsFor(u *state.Unit) []state.UnitRelation {
-	return slices.DeleteFunc(s.acceptedRelations(), func(related state.UnitRelation) bool {
+func relationsOpenTo(u *state.Unit, accepted []state.UnitRelation) []state.UnitRelation {
+	return slices.DeleteFunc(slices.Clone(accepted), func(related state.UnitRelation) bool {
 		isIn := slices.ContainsFunc(u.Spec.Relations, func(own state.UnitRelation) bool { return relations.IsSame(own, related) })
 		return !isIn && relations.IsInOtherWithID(u, related)
 	})
