@@ -234,3 +234,9 @@ func (f fixture) scaleDownToDead(o state.Ordinal) {
 	f.requirePlan(o.UnitName("db") + " dead")
 	f.setReplicas(int32(o))
 }
+
+// scaleDownToNoPod also deletes the pod, as the StatefulSet controller then does.
+func (f fixture) scaleDownToNoPod(o state.Ordinal) {
+	f.scaleDownToDead(o)
+	delete(f.Pods, o)
+}

@@ -186,12 +186,7 @@ func TestClaimIsDeletedOnlyWhileThatIsAskedFor(t *testing.T) {
 	} {
 		f := newManagedFixture(t, 1)
 		f.App.Spec.Teardown.Storage = state.DeleteStorage
-		f.scaleTo(0)
-		f.requirePlan("db/0 dying")
-		f.finishTeardown(0)
-		f.requirePlan("db/0 dead")
-		f.requirePlan("replicas 0")
-		delete(f.Pods, 0)
+		f.scaleDownToNoPod(0)
 		f.requirePlan("update db/0 to list the volume claims to delete")
 		f.App.Spec.Teardown.Storage = policy
 		f.requirePlan(want)
@@ -200,12 +195,7 @@ func TestClaimIsDeletedOnlyWhileThatIsAskedFor(t *testing.T) {
 
 func TestClaimChangesWhenItsDeletionIsCalledOff(t *testing.T) {
 	f := newManagedFixture(t, 1)
-	f.scaleTo(0)
-	f.requirePlan("db/0 dying")
-	f.finishTeardown(0)
-	f.requirePlan("db/0 dead")
-	f.requirePlan("replicas 0")
-	delete(f.Pods, 0)
+	f.scaleDownToNoPod(0)
 	f.requirePlan("annotate volume claim data-db-0")
 	f.App.Spec.Teardown.Storage = state.DeleteStorage
 	f.requirePlan("update db/0 to list the volume claims to delete")
@@ -282,12 +272,7 @@ func TestMovedOrdinalsGetTheirUnitsBeforeTheOldOnesLeave(t *testing.T) {
 
 func TestAnotherFinalizerIsWaitedForWithoutWriting(t *testing.T) {
 	f := newManagedFixture(t, 1)
-	f.scaleTo(0)
-	f.requirePlan("db/0 dying")
-	f.finishTeardown(0)
-	f.requirePlan("db/0 dead")
-	f.requirePlan("replicas 0")
-	delete(f.Pods, 0)
+	f.scaleDownToNoPod(0)
 	f.Units[0].DeletionTimestamp, f.Units[0].Finalizers = new(metav1.Now()), []string{"example.com/audit"}
 	f.requireIdle(state.Reconciling, "example.com/audit")
 }

@@ -52,8 +52,7 @@ func TestEachWaitThatCannotEndStallsWithAdvice(t *testing.T) {
 		"lost node":       {func(f fixture) { f.scaleDownToDead(1); terminate(f) }, `node "node-a"`},
 		"pod's finalizer": {func(f fixture) { f.scaleDownToDead(1); terminate(f); f.Pods[1].Finalizers = []string{"example.com/a"} }, "example.com/a"},
 		"claim's finalizer": {func(f fixture) {
-			f.scaleDownToDead(1)
-			delete(f.Pods, 1)
+			f.scaleDownToNoPod(1)
 			claim := f.Claims["data-db-1"]
 			claim.DeletionTimestamp, claim.Finalizers = new(metav1.Now()), []string{"example.com/b"}
 			f.Units[1].Spec.Teardown.DeleteClaims = append(f.Units[1].Spec.Teardown.DeleteClaims, claim.UID)
@@ -106,8 +105,7 @@ func (f fixture) refuseNextPlan() {
 func TestRefusedWriteBlocksOnlyWhatDependsOnIt(t *testing.T) {
 	f := newManagedFixture(t, 3)
 	f.App.Spec.Teardown.Storage = state.DeleteStorage
-	f.scaleDownToDead(2)
-	delete(f.Pods, 2)
+	f.scaleDownToNoPod(2)
 	f.requirePlan("update db/2 to list the volume claims to delete")
 	f.refuseNextPlan()
 	f.requireIdle(state.Stalled, "a policy says no")
