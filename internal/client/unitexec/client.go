@@ -5,7 +5,6 @@ package unitexec
 import (
 	"context"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -100,17 +99,11 @@ func checkAgent(unit *state.Unit, pod *corev1.Pod) error {
 		return errors.Errorf(`the unit has no pod just now: "winddown status %s" says why`, app)
 	case pod.DeletionTimestamp != nil:
 		return errors.Errorf("pod %s is being deleted: try again when the unit has a new pod", pod.Name)
-	case !unit.RunsIn(pod.UID) || !isAgentRunning(pod):
+	case !unit.RunsIn(pod.UID) || !podstatus.IsAgentRunning(pod):
 		return errors.Errorf(`the agent is not running in pod %s: "winddown status %s" says why`, pod.Name, app)
 	case unit.HasOldAgent():
 		return errors.Errorf(`pod %s has the agent of an earlier release, which cannot run commands: run "winddown upgrade-agent %s"`, pod.Name, app)
 	default:
 		return nil
 	}
-}
-
-func isAgentRunning(pod *corev1.Pod) bool {
-	name := podstatus.HookContainer(pod)
-	return slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
-		func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil })
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -161,19 +160,11 @@ func startWait(pod *corev1.Pod) wait {
 	switch {
 	case !podstatus.BeforeAdmission(pod):
 		return w.stallsAfter(time.Minute, state.PodStuckReason, "its Unit has admitted another pod, so this one runs no hooks: delete the pod")
-	case isRunning(pod.Status.InitContainerStatuses, layout.InitContainer):
+	case podstatus.IsRunning(pod, layout.InitContainer):
 		w.progress += " in init"
 		return w.stallsAfter(45*time.Second, state.PodStuckReason, `%s cannot reach the API server, or is refused by it: see "kubectl logs %s -c %[1]s"; `+
 			`a NetworkPolicy must allow that traffic, and a mesh must start its proxy first or leave that traffic alone`, layout.InitContainer, pod.Name)
 	default:
 		return w.stallsAfter(5*time.Minute, state.PodStuckReason, `its volumes or its image may be missing: see "kubectl describe pod %s"`, pod.Name)
 	}
-}
-
-func isAgentRunning(pod *corev1.Pod) bool {
-	return isRunning(pod.Status.ContainerStatuses, layout.AgentContainer) || isRunning(pod.Status.InitContainerStatuses, layout.SetupContainer)
-}
-
-func isRunning(containers []corev1.ContainerStatus, name string) bool {
-	return slices.ContainsFunc(containers, func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil })
 }

@@ -114,7 +114,7 @@ func (s *Snapshot) agentWait(u *state.Unit) wait {
 		forceAdvice = fmt.Sprintf(`; "winddown remove-unit %s --force" removes it without finishing its hooks`, u.UnitName())
 	}
 	switch {
-	case !isAgentRunning(pod):
+	case !podstatus.IsAgentRunning(pod):
 		// The pod's other init containers may take any time, so there is no timeout.
 	case isAlive(u) && u.Status.Stage.Serves() && !podstatus.AgentReady(pod):
 		if !w.exists() || hook == nil {

@@ -44,11 +44,17 @@ func AgentReady(pod *corev1.Pod) bool {
 
 // HookContainer returns the name of the container in which the pod runs its hooks now.
 func HookContainer(pod *corev1.Pod) string {
-	isInSetup := slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool {
-		return c.Name == layout.SetupContainer && c.State.Running != nil
-	})
-	if isInSetup {
+	if IsRunning(pod, layout.SetupContainer) {
 		return layout.SetupContainer
 	}
 	return layout.AgentContainer
+}
+
+// IsAgentRunning reports whether the container in which the pod runs its hooks is running.
+func IsAgentRunning(pod *corev1.Pod) bool { return IsRunning(pod, HookContainer(pod)) }
+
+// IsRunning reports whether the named container or init container is running.
+func IsRunning(pod *corev1.Pod, name string) bool {
+	isMatch := func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Running != nil }
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, isMatch) || slices.ContainsFunc(pod.Status.InitContainerStatuses, isMatch)
 }
