@@ -142,7 +142,7 @@ func TestGarbageCollectorDeletesOnlyWhatHasLostItsOwner(t *testing.T) {
 	start()
 	rig.Must(t, rig.Contains(db.Winddown(words("remove-application db --purge --dry-run")...).Stdout, "db, which has already been removed"))
 	purged := db.Winddown(words("remove-application db --purge --destroy-storage")...)
-	rig.Must(t, rig.Contains(purged.Stderr, "no volume claim is deleted"))
+	rig.Must(t, rig.Contains(purged.String(), "db: purged", "no volume claim is deleted"))
 	awaitNothingLeft(t, db, others...)
 	db.Unit(0).AwaitReadiness(true)
 	db.Unit(0).RequireHooks(rig.SetupHooks)

@@ -67,9 +67,13 @@ func (o *removeApplicationOptions) buildRequest(application string) changeReques
 			return change{}, refusal
 		}
 		info := reply.Results[0].Info
+		started := "removing"
+		if info.AlreadyRemoved {
+			started = "purged"
+		}
 		return change{
 			summary:        describeRemoval(application, info, o.purge),
-			startedMessage: application + ": removing",
+			startedMessage: application + ": " + started,
 			teardowns:      info.DestroyedUnits,
 			warnings:       info.Warnings,
 			endsRelations:  len(info.DestroyedRelations) > 0,
