@@ -58,6 +58,11 @@ func TestEveryStuckTeardownHasAWayOut(t *testing.T) {
 	rig.Must(t, rig.Expect(attempts[len(attempts)-1].StartedAt.Time.Before(due), "the retry waited for its delay"))
 
 	lost.AllowSkippedHooks()
+	rig.Await(t, func() error {
+		pod := lost.Pod()
+		return rig.Expect(pod != nil && pod.Spec.NodeName == db.Namespace, "db-3 is not on the node that has no kubelet")
+	})
+	rig.Must(t, rig.Contains(db.Winddown("resolved", "db/3", "--no-retry").Stderr, "warning: the agent of db/3 is not running"))
 	forced := db.Winddown("remove-unit", "db/3", "--force", "--no-wait", "--wait", "--as=bob", "--as-group=system:masters")
 	rig.Must(t, errors.Join(
 		rig.Contains(forced.String(), "warning: db/3 will not wait for its hooks", "db/3: removed"),
@@ -65,7 +70,7 @@ func TestEveryStuckTeardownHasAWayOut(t *testing.T) {
 	))
 
 	hung.AllowSkippedHooks()
-	db.Winddown("resolved", "db/2", "--no-retry", "--as=cy", "--as-group=system:masters")
+	rig.Equal(t, "warnings", []string{db.Winddown("resolved", "db/2", "--no-retry", "--as=cy", "--as-group=system:masters").Stderr}, "")
 	db.AwaitScale(1)
 	hung.AwaitEvent("remove", rig.Signalled, 1)
 

@@ -6,8 +6,12 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/facade"
+	"winddown.dev/winddown/internal/kube/lookup"
+	"winddown.dev/winddown/internal/kube/podstatus"
 	"winddown.dev/winddown/state"
 )
 
@@ -75,6 +79,11 @@ func (o *resolvedOptions) run(ctx context.Context, e *env, names []string) error
 		return writeLines(e.Out, []string{"No hook has failed."})
 	}
 
+	scope, err := e.newScope()
+	if err != nil {
+		return err
+	}
+	e.warn(missingAgentWarnings(ctx, scope, planned))
 	verb := "retrying"
 	if o.noRetry {
 		verb = "skipping"
@@ -97,6 +106,23 @@ func (o *resolvedOptions) run(ctx context.Context, e *env, names []string) error
 		fmt.Fprintln(e.Out, verb, joinNames(resolved, describeResolved))
 	}
 	return err
+}
+
+// missingAgentWarnings names the units in which no agent is running to retry or skip the hook. It says nothing about
+// a pod that it cannot read.
+func missingAgentWarnings(ctx context.Context, scope *lookup.Scope, hooks []facade.Resolved) (warnings []string) {
+	for _, r := range hooks {
+		if r.Hook == state.PostTeardown {
+			continue // The controller skips it for a dead unit, and moves it away from a unit that has no pod.
+		}
+		unit := unitNameOf(r.UnitTag)
+		pod, err := scope.Kube.CoreV1().Pods(scope.Namespace).Get(ctx, unit.Ordinal.PodName(unit.Application), metav1.GetOptions{})
+		if apierrors.IsNotFound(err) || err == nil && !podstatus.IsAgentRunning(pod) {
+			warnings = append(warnings, fmt.Sprintf(
+				`the agent of %s is not running, so nothing happens until it is: "winddown status %s" shows why`, unit, unit.Application))
+		}
+	}
+	return warnings
 }
 
 // skipWarnings says what follows from skipping a restart hook or post-teardown.
