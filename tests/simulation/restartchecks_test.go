@@ -165,6 +165,9 @@ func (c *cluster) onRestartHookDone(facts *unitFacts, hook state.Hook) {
 	}
 }
 
+// isFailing reports whether there is a hook, and an attempt of it has failed.
+func isFailing(hook *state.HookRun) bool { return hook != nil && hook.Failures > 0 }
+
 // checkRestartsOnUnitChange requires that no teardown, refresh or release begins while a unit is in a restart.
 func (c *cluster) checkRestartsOnUnitChange(old, unit *state.Unit) {
 	facts := c.facts[unit.UID]
@@ -184,7 +187,7 @@ func (c *cluster) checkRestartsOnUnitChange(old, unit *state.Unit) {
 		isRefresh := old.Status.Hooks != nil && old.Status.Stage != state.StageSetup
 		for _, other := range c.unitsInRestart() {
 			// A hook may have been failing since before the restart.
-			isFix := other == unit && (facts.hasFailed || old.Status.Reaction != nil && old.Status.Reaction.Failures > 0)
+			isFix := other == unit && (facts.hasFailed || isFailing(old.Status.Hook) || isFailing(old.Status.Reaction))
 			isExcused := !isRefresh || c.excuse(isFix, hooksFixRestart) || c.mayBeginDuringRestartOf(other)
 			c.require(13, isExcused, "%s is given new hooks before %s has finished post-restart", unit.Name, other.Name)
 		}

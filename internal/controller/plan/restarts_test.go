@@ -143,6 +143,20 @@ func TestNewHooksWaitForARestartUnlessItCannotFinish(t *testing.T) {
 	f.requirePlan()
 }
 
+func TestNewHooksReachARecoveringUnitWhoseHookFailedBeforeItsRestart(t *testing.T) {
+	f := newGatedFixture(t, 2)
+	f.Units[0].Status.Hook = &state.HookRun{Name: state.UpgradeCharm, Attempt: 1, Failures: 1, Error: "exit status 1"}
+	f.requireEviction(0, false)
+	f.requireTurn(0, state.ReasonEviction)
+	f.prepare(0)
+	f.Hooks.Source.Revision, f.ConfigMaps = "fixed", append(f.ConfigMaps, &metav1.ObjectMeta{Name: "fixed"})
+	f.Role.Rules = f.AgentRules()
+	f.requirePlan()
+	f.replacePod(0)
+	f.requirePlan("update db/0 to give it the current hooks")
+	f.requirePlan("hold pod db-0")
+}
+
 func TestReleaseWaitsOnlyBrieflyForPostRestart(t *testing.T) {
 	f := newGatedFixture(t, 1)
 	f.requireEviction(0, false)
