@@ -130,7 +130,7 @@ func (r *reader) readPods(ctx context.Context, s *plan.Snapshot) error {
 	return nil
 }
 
-// readPodTemplates reads the ControllerRevisions from which a lost pod is to be created.
+// readPodTemplates reads the ControllerRevisions that the planner needs.
 func (r *reader) readPodTemplates(ctx context.Context, s *plan.Snapshot) error {
 	s.PodTemplates = map[string]*corev1.PodTemplateSpec{}
 	for _, name := range s.RevisionsToRead() {

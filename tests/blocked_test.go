@@ -122,14 +122,41 @@ func TestTemplateThatIsPutBackAfterAReleaseLosesTheAgent(t *testing.T) {
 	t.Parallel()
 	db := cluster.StartUnmanaged(t, rig.Replicas(2))
 	template := db.StoredStatefulSet().Spec.Template
+	adoptAndRelease(db)
+	db.Kubectl("", "rollout", "undo", "statefulset/db")
+	awaitRolloutWithoutAgent(t, db, 2)
+	requireOriginalTemplate(t, db, template, 2)
+}
+
+func TestTemplateThatIsPutBackLosesTheAgentAfterItHasReachedEveryPod(t *testing.T) {
+	skipIfShort(t)
+	db := cluster.StartUnmanaged(t, rig.Replicas(1), rig.OrderedReady)
+	template := db.StoredStatefulSet().Spec.Template
+	adoptAndRelease(db)
+	awaitRolloutWithoutAgent(t, db, 1)
+	start := cluster.StopController(t)
+	db.Kubectl("", "rollout", "undo", "statefulset/db")
+	rig.Await(t, func() error {
+		containers := db.TryKubectl("", "get", "pod", "db-0", "--output=jsonpath={.status.initContainerStatuses[*].name}")
+		return rig.Contains(containers.Stdout, layout.InitContainer)
+	})
+	start()
+	awaitRolloutWithoutAgent(t, db, 1)
+	requireOriginalTemplate(t, db, template, 1)
+}
+
+// adoptAndRelease leaves a template with the agent as the previous one in the StatefulSet's history.
+func adoptAndRelease(db *rig.App) {
 	db.Winddown("adopt", "db", "--hooks", db.HooksDir(), "--yes", "--wait")
 	db.Winddown("release", "db", "--wait")
 	db.EndAudit()
-	db.Kubectl("", "rollout", "undo", "statefulset/db")
+}
+
+func awaitRolloutWithoutAgent(t *testing.T, db *rig.App, replicas int32) {
+	t.Helper()
 	rig.Await(t, func() error {
 		set := db.StoredStatefulSet()
-		settled := set.Status.ObservedGeneration == set.Generation && set.Status.ReadyReplicas == 2 && set.Status.UpdatedReplicas == 2
+		settled := set.Status.ObservedGeneration == set.Generation && set.Status.ReadyReplicas == replicas && set.Status.UpdatedReplicas == replicas
 		return rig.Expect(settled && !layout.HasInitContainer(&set.Spec.Template.Spec), "the StatefulSet's status is %+v", set.Status)
 	})
-	requireOriginalTemplate(t, db, template, 2)
 }

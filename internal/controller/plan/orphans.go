@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"winddown.dev/winddown/internal/kube/layout"
@@ -53,18 +54,33 @@ func removeStrayUnits(s *Snapshot) []Action {
 }
 
 // undoRevertedTemplate removes the sidecar from a template that was reverted after a release, for example by
-// "kubectl rollout undo". It tells that from a restore by two facts: a pod runs without the init container,
-// and the StatefulSet's spec has changed since it was created.
+// "kubectl rollout undo". It tells that from a restore by two facts: the StatefulSet's spec has changed since it
+// was created, and its pods have been running without the init container.
 func undoRevertedTemplate(s *Snapshot) []Action {
-	if s.Set == nil || s.Set.Generation < 2 || s.isGated() || len(s.Units) > 0 || s.Role != nil {
+	if !s.mayHaveRevertedTemplate() || !s.ranWithoutInitContainer() {
 		return nil
 	}
+	return releaseStatefulSet(s)
+}
+
+// mayHaveRevertedTemplate reports whether all that is left of the application is a StatefulSet that has pods, and
+// whose spec has changed since it was created.
+func (s *Snapshot) mayHaveRevertedTemplate() bool {
+	isOnlySetLeft := s.Set != nil && s.App == nil && len(s.Units) == 0 && s.Role == nil
+	return isOnlySetLeft && s.Set.Generation > 1 && !s.isGated() && len(s.Pods) > 0
+}
+
+// ranWithoutInitContainer reports whether a pod lacks the init container, or the last rollout ended without it.
+// The second outlasts the pods, because a rollout cannot end while a pod waits in init.
+func (s *Snapshot) ranWithoutInitContainer() bool {
 	for _, pod := range s.Pods {
 		if !layout.HasInitContainer(&pod.Spec) {
-			return releaseStatefulSet(s)
+			return true
 		}
 	}
-	return nil
+	// Under OnDelete, Kubernetes may never move the current revision on.
+	template := s.PodTemplates[s.Set.Status.CurrentRevision]
+	return template != nil && !layout.HasInitContainer(&template.Spec) && s.Set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
 }
 
 // OrphanWarning returns a warning for a StatefulSet whose pods wait for a missing Application, or "".

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -171,6 +172,40 @@ func TestNothingIsDeletedWithoutProofThatItsApplicationWasDeleted(t *testing.T) 
 		test.arrange(f)
 		if actions := Next(f.Snapshot); len(actions) > 0 != test.cleansUp || strings.Contains(f.OrphanWarning(), "winddown release db") == test.cleansUp {
 			t.Errorf("with %s, the plan is %v, and the warning %q", name, actions, f.OrphanWarning())
+		}
+	}
+}
+
+func TestTemplateLosesTheAgentOnlyWithProofThatItWasReverted(t *testing.T) {
+	for name, test := range map[string]struct {
+		arrange  func(fixture)
+		isUndone bool
+	}{
+		"a last rollout without the agent": {func(fixture) {}, true},
+		"a last rollout with the agent":    {func(f fixture) { f.PodTemplates["last"] = &f.Set.Spec.Template }, false},
+		"a revision that is missing":       {func(f fixture) { clear(f.PodTemplates) }, false},
+		"a spec that has never changed":    {func(f fixture) { f.Set.Generation = 1 }, false},
+		"OnDelete":                         {func(f fixture) { f.Set.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType }, false},
+		"a pod without the agent": {func(f fixture) {
+			clear(f.PodTemplates)
+			f.Pods[0].Spec.InitContainers = nil
+		}, true},
+	} {
+		f := newManagedFixture(t, 1)
+		f.App, f.Role = nil, nil
+		clear(f.Units)
+		f.Set.Generation, f.Set.Status.CurrentRevision = 4, "last"
+		f.PodTemplates = map[string]*corev1.PodTemplateSpec{}
+		for _, revision := range f.RevisionsToRead() {
+			f.PodTemplates[revision] = &patchTemplate(t, f.Set, nil).Spec.Template
+		}
+		test.arrange(f)
+		var want []Action
+		if test.isUndone {
+			want = []Action{PatchTemplate{f.Set, nil}}
+		}
+		if actions := Next(f.Snapshot); !slices.Equal(actions, want) {
+			t.Errorf("with %s, the plan is %v, want %v", name, actions, want)
 		}
 	}
 }

@@ -103,8 +103,12 @@ func (s *Snapshot) unitsWithOwnPods() []*state.Unit {
 	})
 }
 
-// RevisionsToRead returns the names of the ControllerRevisions from which a pod may have to be created.
+// RevisionsToRead returns the names of the ControllerRevisions from which a pod may have to be created, or which
+// may show that the template was reverted after a release.
 func (s *Snapshot) RevisionsToRead() (names []string) {
+	if s.mayHaveRevertedTemplate() {
+		names = append(names, s.Set.Status.CurrentRevision)
+	}
 	for _, unit := range s.unitsWithOwnPods() {
 		if s.Pods[unit.Spec.Ordinal] == nil {
 			names = append(names, unit.Spec.PodRevision, s.Set.Status.CurrentRevision)
