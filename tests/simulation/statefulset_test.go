@@ -3,7 +3,10 @@
 package simulation
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"winddown.dev/winddown/internal/kube/layout"
 	"winddown.dev/winddown/internal/kube/podstatus"
@@ -51,14 +54,29 @@ func (ctl *statefulSetController) reconcile(c *cluster) {
 		}
 		c.terminatePod(o)
 	}
-	if c.set.Status.ObservedGeneration != set.Generation {
-		revision := templateRevision(set)
-		c.podTemplates[revision] = &set.Spec.Template
-		updated := *c.set
-		updated.Status = appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, UpdateRevision: revision, CurrentRevision: revision}
-		c.storeStatefulSet(&updated)
-	}
+	ctl.updateStatus(c)
 	c.finalizeClaims()
+}
+
+// updateStatus records the generation that the controller has seen, and the revisions. The latest revision becomes
+// the current one when a rollout ends: there are exactly as many pods as replicas, and each has it and is ready.
+func (ctl *statefulSetController) updateStatus(c *cluster) {
+	set, old := ctl.cached, c.set.Status
+	latest := templateRevision(set)
+	existing := nonNil(c.pods)
+	isRolledOut := len(existing) == int(*set.Spec.Replicas) && !slices.ContainsFunc(existing, func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || !podstatus.IsReady(pod) || pod.Labels[appsv1.StatefulSetRevisionLabel] != latest
+	})
+	current := old.CurrentRevision
+	if current == "" || isRolledOut {
+		current = latest
+	}
+	if old.ObservedGeneration != set.Generation || old.CurrentRevision != current {
+		c.podTemplates[latest] = &set.Spec.Template
+		changed := *c.set
+		changed.Status = appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, UpdateRevision: latest, CurrentRevision: current}
+		c.storeStatefulSet(&changed)
+	}
 }
 
 // planPods returns the ordinals of the pods to create and to delete.
