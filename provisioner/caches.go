@@ -19,6 +19,7 @@ import (
 	"winddown.dev/winddown/internal/kube/informer"
 	"winddown.dev/winddown/internal/kube/layout"
 	"winddown.dev/winddown/internal/kube/names"
+	"winddown.dev/winddown/internal/kube/podstatus"
 	"winddown.dev/winddown/internal/kube/podtemplate"
 	"winddown.dev/winddown/internal/recipe"
 	"winddown.dev/winddown/internal/wake"
@@ -207,10 +208,13 @@ func (c *caches) manages(key types.NamespacedName) bool {
 	binding := c.bindings.Get(key.Namespace, names.AgentRole(key.Name))
 	isOwnConfigMap := func(m *metav1.PartialObjectMetadata) bool { return plan.IsOwnConfigMap(key.Name, m.Name) }
 	isAnnotated := func(claim *metav1.PartialObjectMetadata) bool { return plan.HasClaimNote(&claim.ObjectMeta, key.Name) }
+	set := c.sets.Get(key.Namespace, key.Name)
 	return len(c.units.OwnedBy(key)) > 0 ||
 		role != nil && state.Manages(key.Name, role.Labels) ||
 		binding != nil && state.Manages(key.Name, binding.Labels) ||
-		isManagedSet(c.sets.Get(key.Namespace, key.Name)) ||
+		isManagedSet(set) ||
+		// A pod may still wait in init after the template has lost the sidecar. OrderedReady would never replace it.
+		set != nil && slices.ContainsFunc(c.pods.Labelled(key), podstatus.BeforeAdmission) ||
 		slices.ContainsFunc(c.configMaps.OwnedBy(key), isOwnConfigMap) ||
 		slices.ContainsFunc(c.claims.Labelled(key), isAnnotated)
 }
