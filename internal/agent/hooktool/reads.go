@@ -12,7 +12,7 @@ import (
 // outdatedVersion differs from the version of any data, so recording it makes relation-changed run.
 const outdatedVersion = "outdated"
 
-// remoteRead is one version of someone else's data that the hook has read.
+// remoteRead is one version of a unit's or an application's data that the hook has read.
 type remoteRead struct {
 	key string
 	// peer is the zero Peer for an application's data.
@@ -29,10 +29,15 @@ func (s *Session) readUnitData(ref relationRef, peer state.Peer) state.Bag {
 }
 
 func (s *Session) readApplicationData(ref relationRef) (data state.Bag) {
-	if ref.isPeer() {
-		data = s.config.RemoteState.Shared().Data[ref.key]
-	} else {
+	switch {
+	case !ref.isPeer():
 		data = s.config.RemoteState.ApplicationData(ref.application, ref.key)
+	case s.config.Unit.Leads():
+		// The leader also sees what this hook has set. That is no version of the data, because it may never be stored.
+		s.recordRead(remoteRead{key: ref.key, version: s.initialShared.Data[ref.key].Version()})
+		return s.shared.Data[ref.key]
+	default:
+		data = s.config.RemoteState.Shared().Data[ref.key]
 	}
 	s.recordRead(remoteRead{key: ref.key, version: data.Version()})
 	return data

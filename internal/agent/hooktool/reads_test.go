@@ -33,3 +33,28 @@ func TestRelationChangedIsDueIfAHookHasReadOtherDataThanIsRecorded(t *testing.T)
 		}
 	}
 }
+
+func TestRelationChangedIsDueIfTheLeaderHasReadOtherPeerDataThanIsRecorded(t *testing.T) {
+	stored := state.Bag{"primary": "db/2"}
+	for recorded, want := range map[string]string{stored.Version(): stored.Version(), "earlier": outdatedVersion} {
+		app := newFakeApp("")
+		leader := app.unit("db/0")
+		leader.Status.Shared = state.Shared{Version: 1, Data: map[string]state.Bag{"peers": stored}}
+		leader.Status.Relations["peers"] = state.Relation{Created: true, SharedVersion: recorded}
+		session := NewSession(Call{Unit: leader.DeepCopy(), Hook: state.ConfigChanged, Peers: []string{"peers"}, RemoteState: app})
+		// What the hook has set and then undone must not count, or such a relation-changed would run forever.
+		for _, args := range [][]string{
+			{"relation-set", "-r", "peers", "--app", "primary=none"},
+			{"relation-get", "-r", "peers", "--app", "primary", "db"},
+			{"relation-set", "-r", "peers", "--app", "primary=db/2"},
+		} {
+			if _, err := session.Run(t.Context(), args...); err != nil {
+				t.Fatal(err)
+			}
+		}
+		session.ApplyAll(&leader.Status, state.Succeeded)
+		if got := leader.Status.Relations["peers"].SharedVersion; got != want {
+			t.Errorf("the version %q has become %q, want %q", recorded, got, want)
+		}
+	}
+}

@@ -145,10 +145,10 @@ func (s *Session) relationData(ref relationRef, name string, app bool) (state.Ba
 // applicationData returns the data of the unit's own application, or else that of the one on the other side.
 func (s *Session) applicationData(ref relationRef, isOwn bool) (state.Bag, error) {
 	switch {
-	case s.config.Unit.Leads() && (isOwn || ref.isPeer()):
-		return s.shared.Data[ref.key], nil
 	case !isOwn || ref.isPeer():
 		return s.readApplicationData(ref), nil
+	case s.config.Unit.Leads():
+		return s.shared.Data[ref.key], nil
 	default:
 		return nil, errors.New("permission denied: only the leader may read its own application's data in this relation")
 	}
