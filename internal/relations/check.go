@@ -146,21 +146,39 @@ func (n Namespace) IsDueForID(r *relation.Relation) bool {
 // endpoints, it is that one's, so they keep its data. Otherwise, or if another Relation has taken that ID during the
 // restore, it is one that none of the Applications has had.
 func (n Namespace) ChooseID(r *relation.Relation) relation.ID {
-	last := relation.FirstID - 1
-	for _, app := range n.Applications {
-		last = max(last, app.Status.LastRelationID, highestID(app.Status.Shared.Data))
+	restored := n.restoredID(r)
+	if restored != 0 && !slices.ContainsFunc(n.Relations, func(other *relation.Relation) bool { return other.Spec.ID == restored }) {
+		return restored
 	}
-	isTaken := map[relation.ID]bool{}
-	for _, other := range n.Relations {
-		last, isTaken[other.Spec.ID] = max(last, other.Spec.ID), true
-	}
+	return n.highestUsedID() + 1
+}
+
+// restoredID returns the ID that restored units have for a relation between the same endpoints, or 0. If they differ, it is
+// the highest. The others are of relations that had ended, which a dying unit keeps.
+func (n Namespace) restoredID(r *relation.Relation) (id relation.ID) {
 	for _, unit := range n.Units {
 		own, remote, _ := r.Spec.Ends(unit.Spec.Application)
 		for _, related := range unit.Spec.Relations {
 			isRestored := related.Restored || unit.AwaitsRestore()
-			if isRestored && related.Endpoint == own.Endpoint && related.Remote == remote && !isTaken[related.ID] {
-				return related.ID
+			if isRestored && related.Endpoint == own.Endpoint && related.Remote == remote {
+				id = max(id, related.ID)
 			}
+		}
+	}
+	return id
+}
+
+// highestUsedID returns the highest ID of which any object has a record, or the one before the first.
+func (n Namespace) highestUsedID() relation.ID {
+	last := relation.FirstID - 1
+	for _, app := range n.Applications {
+		last = max(last, app.Status.LastRelationID, highestID(app.Status.Shared.Data))
+	}
+	for _, other := range n.Relations {
+		last = max(last, other.Spec.ID)
+	}
+	for _, unit := range n.Units {
+		for _, related := range unit.Spec.Relations {
 			last = max(last, related.ID)
 		}
 		last = max(last, highestID(unit.Status.Relations))
@@ -169,7 +187,7 @@ func (n Namespace) ChooseID(r *relation.Relation) relation.ID {
 			last = max(last, highestID(saved.Relations), highestID(saved.Shared.Data))
 		}
 	}
-	return last + 1
+	return last
 }
 
 // highestID returns the highest ID in the keys, which are those of [state.RelationKey].

@@ -132,6 +132,22 @@ func TestIDIsNewUnlessRestoredUnitsHaveOne(t *testing.T) {
 	}
 }
 
+// A dying unit keeps a relation whose Relation was deleted, while the alive units have entered its successor.
+func TestRestoredUnitsKeepTheirLatestRelation(t *testing.T) {
+	r := newRelation("a", "db:sql", "web:db", 0)
+	for _, ids := range [][]relation.ID{{100, 101}, {101, 100}} {
+		in := newNamespace()
+		for _, id := range ids {
+			unit := newUnit("web")
+			unit.Spec.Relations = []state.UnitRelation{{ID: id, Endpoint: "db", Remote: r.Spec.Provider, Restored: true}}
+			in.Units = append(in.Units, unit)
+		}
+		if got := in.ChooseID(r); got != 101 {
+			t.Errorf("the units have %v, and the Relation gets %d", ids, got)
+		}
+	}
+}
+
 func TestRelationIsReadyOnceEveryUnitHasJoinedAndStaysSo(t *testing.T) {
 	in, r := newNamespace(), newRelation("a", "db:sql", "web:db", 100)
 	db, web := newUnit("db"), newUnit("web")

@@ -98,13 +98,17 @@ func (s *Snapshot) keptRelations(current []state.UnitRelation) []state.UnitRelat
 }
 
 // restoredRelations returns the relations that alive units were restored with, and whose Relations are missing. A new unit
-// gets them too, because as the leader it would otherwise drop their data.
+// gets them too, because as the leader it would otherwise drop their data. Of two between the same endpoints, it gets the
+// one with the higher ID, which is the ID that a new Relation takes.
 func (s *Snapshot) restoredRelations() (restored []state.UnitRelation) {
+	var all []state.UnitRelation
 	for _, unit := range s.unitsWhere(isAlive) {
-		for _, related := range unit.Spec.Relations {
-			if related.Restored && !overlapsAny(related, restored) {
-				restored = append(restored, related)
-			}
+		all = append(all, unit.Spec.Relations...)
+	}
+	slices.SortStableFunc(all, func(a, b state.UnitRelation) int { return cmp.Compare(b.ID, a.ID) })
+	for _, related := range all {
+		if related.Restored && !overlapsAny(related, restored) {
+			restored = append(restored, related)
 		}
 	}
 	return restored

@@ -205,6 +205,17 @@ func TestRestoredUnitKeepsARelationUntilThatIsRestoredToo(t *testing.T) {
 	f.requireRelationIDs()
 }
 
+// The backup was taken while the controller gave the units a relation's successor.
+func TestNewUnitGetsTheLatestOfTheRestoredRelations(t *testing.T) {
+	f := newRelatedFixture(t)
+	f.Relations, f.Units[0].Spec.Relations[0].Restored = nil, true
+	f.Units[1] = f.newUnit(1)
+	f.Units[1].Spec.Relations[0].ID = 101
+	if got := f.newUnit(2).Spec.Relations; len(got) != 1 || got[0].ID != 101 {
+		t.Errorf("it would have %v", got)
+	}
+}
+
 func TestAgentsMayReadARelatedApplicationUntilTheyHaveLeft(t *testing.T) {
 	f := newRelatedFixture(t)
 	f.Relations = nil
