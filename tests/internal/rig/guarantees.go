@@ -34,6 +34,8 @@ type audit struct {
 	applications map[string]*state.Application
 	// admitted maps each pod that the init container rightly admitted to the unit that it runs as.
 	admitted map[types.UID]types.UID
+	// ranWhileAlive holds each pod that its unit ran in while it was alive.
+	ranWhileAlive map[types.UID]bool
 	// excusedRestarts holds each pod whose pre-restart need not be followed by a post-restart.
 	excusedRestarts map[types.UID]bool
 	// deletedPods holds each pod that is gone from the API.
@@ -52,6 +54,7 @@ func (a *audit) run() []string {
 	a.deletedPods = map[types.UID]bool{}
 	a.postTeardownSucceeded = map[types.UID]bool{}
 	a.admitted = map[types.UID]types.UID{}
+	a.ranWhileAlive = map[types.UID]bool{}
 	for i, c := range a.changes {
 		switch object := c.object.(type) {
 		case *appsv1.StatefulSet:
@@ -148,11 +151,7 @@ func (a *audit) checkPodChange(pod *corev1.Pod, deleted bool, future []change) {
 		a.require(1, mayBeDeleted, "pod %s was deleted while its unit was %s", pod.Name, unit.Spec.Life)
 		a.checkPodTaken(pod, unit, a.journal[:future[0].journalLength])
 	}
-	// Check only once the teardown hooks have begun. Until the drain delay has passed, the kubelet may still
-	// report the result of an earlier probe.
-	if unit.Status.Stage == state.StageTeardown {
-		a.require(4, podstatus.IsReady(previous) || !podstatus.IsReady(pod), "pod %s turned ready during its teardown", pod.Name)
-	}
+	a.checkReadiness(previous, pod, unit)
 }
 
 // isReplacedByRollout reports whether the pod was created from an old template. It looks ahead in the changes,
@@ -176,6 +175,9 @@ func (a *audit) hasRunAnything(pod types.UID) bool {
 func (a *audit) checkUnitChange(unit *state.Unit, c change) {
 	previous := a.units[unit.Name]
 	a.units[unit.Name] = unit
+	if unit.Spec.Life == state.Alive {
+		a.ranWhileAlive[unit.Status.Pod] = true
+	}
 	if c.deleted {
 		delete(a.units, unit.Name)
 		a.require(3, unit.Spec.Life == state.Dead || unit.Spec.Released, "%s was removed while %s", unit.Name, unit.Spec.Life)

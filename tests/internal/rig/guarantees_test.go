@@ -3,6 +3,7 @@ package rig
 import (
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,10 +18,13 @@ func statefulSetChange(replicas int32) change {
 	return change{object: &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Replicas: &replicas}}}
 }
 
+// unitChange returns a version of db-0. Its teardown, if it has one, began at the zero time.
 func unitChange(life state.Life, status state.UnitStatus) change {
-	return change{journalLength: 2, object: &state.Unit{
-		ObjectMeta: metav1.ObjectMeta{Name: "db-0", UID: "unit"}, Spec: state.UnitSpec{Life: life}, Status: status,
-	}}
+	unit := &state.Unit{ObjectMeta: metav1.ObjectMeta{Name: "db-0", UID: "unit"}, Spec: state.UnitSpec{Life: life}, Status: status}
+	if life != state.Alive {
+		unit.Spec.Teardown = &state.Teardown{}
+	}
+	return change{journalLength: 2, object: unit}
 }
 
 func podChange(ready corev1.ConditionStatus) change {
@@ -53,6 +57,8 @@ func TestAuditCatchesEachBreach(t *testing.T) {
 		return Journal{{PodUID: "pod", Hook: "remove", Event: Began, Text: probe}, {PodUID: "pod", Hook: "remove", Event: end}}
 	}
 	good := ran("503", Succeeded)
+	readyLater := podChange(corev1.ConditionTrue)
+	readyLater.object.(*corev1.Pod).Status.Conditions[0].LastTransitionTime.Time = time.Time{}.Add(kubeletDelay)
 	for name, test := range map[string]struct {
 		changes []change
 		journal Journal
@@ -64,7 +70,9 @@ func TestAuditCatchesEachBreach(t *testing.T) {
 		"dead early":         {[]change{alive, dying, dead}, ran("503", Failed), "guarantee 1: db-0 was dead before remove"},
 		"revived":            {[]change{alive, dying, alive}, good, "guarantee 3: db-0 went from dying to alive"},
 		"removed early":      {[]change{alive, asDeletion(dying)}, good, "guarantee 3: db-0 was removed"},
-		"ready again":        {[]change{alive, unready, dying, ready}, good, "guarantee 4: pod db-0 turned ready"},
+		"ready again":        {[]change{alive, unready, dying, readyLater}, good, "guarantee 4: pod db-0 turned ready"},
+		"new pod is ready":   {[]change{unready, dying, ready}, good, "guarantee 4: pod db-0 turned ready"},
+		"kubelet is late":    {[]change{alive, ready, dying, unready, ready, unready}, good, ""},
 		"hook before drain":  {[]change{alive, dying}, ran("200", Succeeded), "guarantee 4: the probe"},
 		"two leaders":        {[]change{leaderChange("db-0"), leaderChange("db-1")}, nil, "were both the leader"},
 		"ran without a unit": {[]change{unready}, good, "guarantee 5"},
